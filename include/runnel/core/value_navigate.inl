@@ -1,0 +1,127 @@
+// Looking into a Value, and comparing two. Part of value.hpp.
+
+#include "runnel/core/decimal.hpp"
+
+namespace runnel {
+namespace detail {
+
+inline std::string_view kind_of(const Value& value) {
+  if (value.is_object()) return "an object";
+  if (value.is_array()) return "an array";
+  if (value.is_string()) return "a string";
+  if (value.is_number()) return "a number";
+  if (value.is_boolean()) return "a boolean";
+  return value.exists() ? "null" : "nothing";
+}
+
+/// Throws a `ValueError` that puts the path of `value` before `problem`. It quotes no content, which may be private.
+[[noreturn]] inline void throw_about(const Value& value, std::string_view problem) {
+  const auto& span = value.span();
+  const auto path = printable(path_of(span));
+  throw ValueError(cat(path, path.empty() ? "" : ": ", problem), path, span.document && span.document->from_request);
+}
+
+[[noreturn]] inline void throw_expected(const Value& value, std::string_view wanted) {
+  throw_about(value, cat("expected ", wanted, ", found ", kind_of(value)));
+}
+
+inline Decimal decimal_of(const Value& number) { return Decimal::parse(number.span().text).value_or(Decimal{}); }
+
+}  // namespace detail
+
+/// Yields owning values, and keeps its array alive.
+class Value::Iterator {
+ public:
+  using iterator_category = std::input_iterator_tag;
+  using value_type = Value;
+  using difference_type = std::ptrdiff_t;
+  using pointer = void;
+  using reference = Value;
+
+  Iterator() = default;
+  explicit Iterator(const detail::Span& array) : document_(array.document), elements_(detail::children(array)) {}
+
+  Value operator*() const { return Value(detail::Span{document_, elements_->values[position_]}); }
+  Iterator& operator++() {
+    ++position_;
+    return *this;
+  }
+  Iterator operator++(int) {
+    auto before = *this;
+    ++position_;
+    return before;
+  }
+  bool operator==(const Iterator& other) const { return remaining() == other.remaining(); }
+
+ private:
+  [[nodiscard]] std::size_t remaining() const { return elements_ ? elements_->values.size() - position_ : 0; }
+
+  std::shared_ptr<const detail::Document> document_;
+  std::shared_ptr<const detail::Children> elements_;
+  std::size_t position_ = 0;
+};
+
+inline Value Value::operator[](std::string_view key) const {
+  auto found = detail::find_member(span_, key);
+  return Value(found.text.empty() ? detail::missing(span_, detail::cat('.', key)) : std::move(found));
+}
+
+template <std::integral Index>
+Value Value::operator[](Index index) const {
+  auto found = detail::find_element(span_, static_cast<std::size_t>(index));
+  return Value(found.text.empty() ? detail::missing(span_, detail::cat('[', +index, ']')) : std::move(found));
+}
+
+inline bool Value::truthy() const {
+  if (is_number()) return !detail::decimal_of(*this).is_zero();
+  return has_value() && span_.text != "false" && span_.text != R"("")";
+}
+
+inline std::size_t Value::size() const {
+  return is_array() || is_object() ? detail::children(detail::written(span_))->values.size() : 0;
+}
+
+inline bool Value::contains(const Value& item) const {
+  if (is_array()) return std::find(begin(), end(), item) != end();
+  return item.has_value() && !detail::find_member(span_, item.str()).text.empty();
+}
+
+inline Value::Iterator Value::begin() const {
+  if (!has_value()) return {};
+  if (!is_array()) detail::throw_expected(*this, "an array");
+  return Iterator(span_);
+}
+
+inline Value::Iterator Value::end() const { return {}; }
+
+inline std::vector<Member> Value::items() const {
+  if (!has_value()) return {};
+  if (!is_object()) detail::throw_expected(*this, "an object");
+  const auto& span = detail::written(span_);
+  const auto index = detail::children(span);
+  std::vector<Member> members;
+  members.reserve(index->values.size());
+  for (std::size_t i = 0; i < index->values.size(); ++i) {
+    members.emplace_back(*index->keys[i], Value(detail::Span{span.document, index->values[i]}));
+  }
+  return members;
+}
+
+inline bool Value::operator==(const Value& other) const {
+  if (detail::text_of(*this) == detail::text_of(other)) return true;
+  if (is_number() && other.is_number()) return detail::decimal_of(*this) == detail::decimal_of(other);
+  if (is_string() && other.is_string()) return str() == other.str();
+  if (is_array() && other.is_array()) return std::equal(begin(), end(), other.begin(), other.end());
+  if (!is_object() || !other.is_object() || size() != other.size()) return false;
+  const auto members = items();
+  return std::all_of(members.begin(), members.end(),
+                     [&](const Member& member) { return member.value == other[member.key]; });
+}
+
+inline std::partial_ordering Value::operator<=>(const Value& other) const {
+  if (is_number() && other.is_number()) return detail::decimal_of(*this) <=> detail::decimal_of(other);
+  if (is_string() && other.is_string()) return str() <=> other.str();
+  return *this == other ? std::partial_ordering::equivalent : std::partial_ordering::unordered;
+}
+
+}  // namespace runnel

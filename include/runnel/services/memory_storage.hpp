@@ -1,0 +1,92 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <iterator>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <utility>
+
+#include "runnel/services/holds.hpp"
+#include "runnel/services/storage.hpp"
+
+namespace runnel::detail {
+
+/// Storage that lasts as long as this object.
+class MemoryStorage final : public Storage {
+ public:
+  /// With one thread, a scope that is held cannot come free, so nobody waits for one.
+  enum class Threads : std::uint8_t { one, many };
+
+  explicit MemoryStorage(Threads threads) : threads_(threads) {}
+
+  std::unique_ptr<Session> session() override { return std::make_unique<MemorySession>(*this); }
+
+  std::size_t count(const Range& range) override {
+    const std::scoped_lock lock(mutex_);
+    return static_cast<std::size_t>(std::distance(entries_.lower_bound(range.from), entries_.lower_bound(range.to)));
+  }
+
+  std::size_t remove_expired(Time now, std::size_t limit) override {
+    const std::scoped_lock lock(mutex_);
+    std::size_t removed = 0;
+    std::erase_if(entries_,
+                  [&](const auto& record) { return removed < limit && !record.second.is_live(now) && ++removed; });
+    return removed;
+  }
+
+  Health health() override { return {.stuck_runs = holds_.stuck()}; }
+  void cancel() override { holds_.cancel(); }
+
+ private:
+  class MemorySession final : public Session {
+   public:
+    explicit MemorySession(MemoryStorage& storage) : storage_(storage), holder_(storage.holds_) {}
+
+    Held hold(const std::string& scope, Duration patience) override {
+      return holder_.take(scope, storage_.threads_ == Threads::many ? patience : Duration::zero());
+    }
+    void release(const std::string& scope) override { holder_.release(scope); }
+    void expire_in(Duration duration) override {
+      if (storage_.threads_ == Threads::many) holder_.expire_in(duration);
+    }
+
+    Entry get(const std::string& key) override {
+      const std::scoped_lock lock(storage_.mutex_);
+      const auto found = storage_.entries_.find(key);
+      return found == storage_.entries_.end() ? Entry{} : found->second;
+    }
+
+    Records scan(const Range& range) override {
+      const std::scoped_lock lock(storage_.mutex_);
+      return slice(storage_.entries_, range);
+    }
+
+    void commit(Changes changes) override {
+      const std::scoped_lock lock(storage_.mutex_);
+      holder_.check_may_commit();
+      while (!changes.empty()) {
+        auto change = changes.extract(changes.begin());
+        if (!change.mapped().value.exists()) {
+          storage_.entries_.erase(change.key());
+        } else if (auto result = storage_.entries_.insert(std::move(change)); !result.inserted) {
+          result.position->second = std::move(result.node.mapped());
+        }
+      }
+    }
+
+    void sync() override {}
+
+   private:
+    MemoryStorage& storage_;
+    Holds::Holder holder_;
+  };
+
+  Threads threads_;
+  Holds holds_;
+  std::mutex mutex_;
+  Changes entries_;
+};
+
+}  // namespace runnel::detail

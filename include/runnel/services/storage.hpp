@@ -1,0 +1,156 @@
+#pragma once
+
+// Storage is one ordered map from keys to JSON, with atomic commits and named holds. State, events, queues and history
+// are all built on it in the engine, so a back end has little to get right.
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "runnel/core/time.hpp"
+#include "runnel/core/value.hpp"
+
+namespace runnel::detail {
+
+/// An absent value means that the key has no entry or, in `Changes`, that it is to be removed.
+struct Entry {
+  Value value{};
+  std::optional<Time> expires{};
+
+  [[nodiscard]] bool is_live(Time now) const { return value.exists() && (!expires || now < *expires); }
+};
+
+using Changes = std::map<std::string, Entry, std::less<>>;
+using Records = std::vector<std::pair<std::string, Entry>>;
+
+/// The keys from `from` up to but excluding `to`, in the order of their bytes.
+struct Range {
+  std::string from{};
+  std::string to{};
+  std::size_t limit = std::numeric_limits<std::size_t>::max();
+  /// A back end may stop early, once the values that it has read are this large.
+  std::size_t enough_bytes = std::numeric_limits<std::size_t>::max();
+  bool descending = false;
+  bool keys_only = false;  ///< A back end may then give null for each value.
+
+  /// All keys that start with `prefix`, which is UTF-8 and so never ends in the highest byte.
+  static Range under(const std::string& prefix) {
+    auto end = prefix;
+    ++end.back();
+    return {.from = prefix, .to = std::move(end)};
+  }
+
+  [[nodiscard]] Range first(std::size_t count) && { return limit = count, std::move(*this); }
+  [[nodiscard]] Range reversed() && { return descending = true, std::move(*this); }
+  [[nodiscard]] Range without_values() && { return keys_only = true, std::move(*this); }
+  /// What follows `key` in this range's direction.
+  [[nodiscard]] Range past(const std::string& key) && {
+    if (descending) {
+      to = std::min(to, key);
+    } else {
+      from = std::max(from, key + '\0');
+    }
+    return std::move(*this);
+  }
+};
+
+/// What `changes` hold in `range`, up to the point where `range.limit` of them are not removals.
+inline Records slice(const Changes& changes, const Range& range) {
+  Records records;
+  if (range.to <= range.from) return records;
+  const auto take = [&](auto at, auto end) {
+    for (std::size_t kept = 0; at != end && kept < range.limit; ++at) {
+      records.emplace_back(*at);
+      if (at->second.value.exists()) ++kept;
+    }
+  };
+  const auto begin = changes.lower_bound(range.from);
+  const auto end = changes.lower_bound(range.to);
+  if (range.descending) {
+    take(std::make_reverse_iterator(end), std::make_reverse_iterator(begin));
+  } else {
+    take(begin, end);
+  }
+  return records;
+}
+
+/// The records in `range` once `newer`, a `slice` of changes, is laid over what `scan_older(Range)` finds.
+template <class Scan>
+Records overlay(const Records& newer, const Range& range, Scan scan_older) {
+  if (newer.empty()) return scan_older(range);
+  auto wider = range;
+  wider.limit += std::min(newer.size(), std::numeric_limits<std::size_t>::max() - range.limit);
+  Records older = scan_older(wider);
+  Records merged;
+  const auto in_order = [&](const auto& a, const auto& b) {
+    return range.descending ? b.first < a.first : a.first < b.first;
+  };
+  std::set_union(newer.begin(), newer.end(), older.begin(), older.end(), std::back_inserter(merged), in_order);
+  std::size_t bytes = 0;
+  for (const auto& [key, entry] : older) bytes += text_of(entry.value).size();
+  const bool stopped_early = bytes >= range.enough_bytes;
+  std::erase_if(merged, [&](const auto& record) {
+    return !record.second.value.exists() || (stopped_early && in_order(older.back(), record));
+  });
+  merged.resize(std::min(merged.size(), range.limit));
+  return merged;
+}
+
+enum class Held : std::uint8_t {
+  no,
+  yes,
+  taken_over  ///< From a session in this process that is stuck past its time.
+};
+
+/// One caller's use of storage, from one thread at a time. Its holds end when it does.
+///
+/// A scope is a key prefix that ends in `/`. Keys under a scope that anyone holds may be written only by its holder,
+/// which lets a back end cache them. Reads need no hold, and they give expired entries too.
+class Session {
+ public:
+  virtual ~Session() = default;
+
+  /// Waits up to `patience` for sole use of `scope`. Throws `Cancelled` if the host stops meanwhile.
+  virtual Held hold(const std::string& scope, Duration patience) = 0;
+  virtual void release(const std::string& scope) = 0;
+  /// After `duration`, others may take this session's holds, and it can never commit again. Each call starts afresh.
+  virtual void expire_in(Duration duration) = 0;
+
+  virtual Entry get(const std::string& key) = 0;
+  virtual Records scan(const Range& range) = 0;
+
+  /// Applies all of `changes` or none. Other sessions see them at once, but they are durable only after `sync`.
+  virtual void commit(Changes changes) = 0;
+  /// Waits until all that this session has read or committed is durable, or throws `StorageError`.
+  virtual void sync() = 0;
+};
+
+struct Health {
+  std::string failure{};  ///< Why the last write failed. Empty if it did not.
+  std::size_t stuck_runs = 0;
+};
+
+/// Safe to use from any thread.
+class Storage {
+ public:
+  virtual ~Storage() = default;
+
+  virtual std::unique_ptr<Session> session() = 0;
+  /// How many durable keys lie in `range`.
+  virtual std::size_t count(const Range& range) = 0;
+  /// Deletes up to `limit` entries that had expired by `now`, and says how many.
+  virtual std::size_t remove_expired(Time now, std::size_t limit) = 0;
+  virtual Health health() = 0;
+  /// Ends all waits for holds, and refuses all later commits.
+  virtual void cancel() = 0;
+};
+
+}  // namespace runnel::detail
