@@ -1,0 +1,67 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "runnel/component/configuration.hpp"
+#include "runnel/core/url.hpp"
+
+namespace runnel {
+
+/// One API: its address, credentials, prop definitions and methods, for components to hold as a member.
+/// Its props are configured below its name, as `{"github": {"token": …}}` or `github.token`.
+class App : public detail::PropOwner {
+ public:
+  App(detail::PropOwner* owner, std::string_view name) : entry_(owner, name), owner_(*owner) {}
+
+  /// A URL with no scheme is appended to `base_url()`. Only requests to that origin go through `authorize`.
+  Reply fetch(Request request) const {  // NOLINT(*-nodiscard)
+    auto base = base_url();
+    const bool is_ours = [&] {
+      if (detail::UrlParts(request.url).is_http()) return detail::origin_of(request.url) == detail::origin_of(base);
+      while (base.ends_with('/')) base.pop_back();
+      request.url = detail::cat(base, request.url.empty() || request.url.starts_with('/') ? "" : "/", request.url);
+      return true;
+    }();
+    if (is_ours) authorize(request);
+    return InRun::fetch(request);
+  }
+
+  [[nodiscard]] virtual std::string base_url() const = 0;
+  /// Adds credentials, and whatever else each request needs.
+  virtual void authorize(Request& /*request*/) const {}
+
+  [[nodiscard]] detail::RunContext& run_context() const final { return owner_.run_context(); }
+
+ private:
+  /// The app's own line in a description.
+  class Entry final : public detail::PropBase {
+   public:
+    Entry(detail::PropOwner* owner, std::string_view name) : PropBase(owner, name), short_name_(name) {}
+
+    std::string enlist_below(detail::PropOwner& owner, PropBase& prop, std::string_view name) const {
+      return enlist_in(owner, prop, detail::cat(short_name_, '.', name));
+    }
+
+   private:
+    std::shared_ptr<const void> resolve(const detail::Setting* /*given*/, const Environment& /*environment*/,
+                                        detail::Configuration& /*configuration*/) const override {
+      return nullptr;
+    }
+    [[nodiscard]] std::vector<Member> describe() const override { return {{"type", "app"}, {"app", short_name_}}; }
+
+    std::string short_name_;
+  };
+
+  std::string enlist(detail::PropBase& prop, std::string_view name) final {
+    return entry_.enlist_below(owner_, prop, name);
+  }
+
+  Entry entry_;
+  detail::PropOwner& owner_;
+};
+
+}  // namespace runnel

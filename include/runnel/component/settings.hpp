@@ -1,0 +1,105 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdlib>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "runnel/core/value.hpp"
+
+namespace runnel {
+
+/// Looks up an environment variable.
+using Environment = std::function<std::optional<std::string>(const std::string& name)>;
+
+inline std::optional<std::string> process_environment(const std::string& name) {
+  const char* value = std::getenv(name.c_str());  // NOLINT(concurrency-mt-unsafe): Runnel never sets one.
+  return value == nullptr ? std::nullopt : std::optional<std::string>(value);
+}
+
+namespace detail {
+
+/// A value that someone gave for a prop.
+struct Setting {
+  std::string name;
+  Value value;
+  bool is_text =
+      false;  ///< It was typed on a command line or in a variable, so the prop's type decides how to read it.
+};
+
+/// Values for props, by dotted name. `{"a": {"b": 1}}` and `{"a.b": 1}` say the same. Later ones win.
+class Settings {
+ public:
+  Settings() = default;
+
+  /// From the members of an object. Absent and null have none.
+  explicit Settings(const Value& members) {
+    if (members.has_value() && !members.is_object()) {
+      throw ConfigurationError(cat("props must be a JSON object, not ", kind_of(members)));
+    }
+    for (auto& [name, value] : members.items()) add({std::move(name), std::move(value)});
+  }
+
+  void add(Setting setting) { settings_.push_back(std::move(setting)); }
+  void add(const Settings& later) { settings_.insert(settings_.end(), later.begin(), later.end()); }
+
+  /// What is given below `name`, with `name.` taken off.
+  [[nodiscard]] Settings under(std::string_view name) const {
+    Settings inner;
+    for (const auto& setting : settings_) {
+      if (setting.name == name) {
+        inner.add(members_of(setting));
+      } else if (is_below(setting.name, name)) {
+        inner.add({setting.name.substr(name.size() + 1), setting.value, setting.is_text});
+      }
+    }
+    return inner;
+  }
+
+  /// Spells out each object that stands for several of `names`.
+  [[nodiscard]] Settings flattened_for(const std::vector<std::string>& names) const {
+    Settings flat;
+    for (const auto& setting : settings_) {
+      if (std::none_of(names.begin(), names.end(), [&](const auto& name) { return is_below(name, setting.name); })) {
+        flat.add(setting);
+        continue;
+      }
+      auto members = members_of(setting);
+      for (auto& member : members.settings_) member.name = cat(setting.name, '.', member.name);
+      flat.add(members.flattened_for(names));
+    }
+    return flat;
+  }
+
+  [[nodiscard]] const Setting* find(std::string_view name) const {
+    const auto found =
+        std::find_if(settings_.rbegin(), settings_.rend(), [&](const auto& s) { return s.name == name; });
+    return found == settings_.rend() ? nullptr : &*found;
+  }
+
+  [[nodiscard]] std::vector<Setting>::const_iterator begin() const { return settings_.begin(); }
+  [[nodiscard]] std::vector<Setting>::const_iterator end() const { return settings_.end(); }
+  [[nodiscard]] bool empty() const { return settings_.empty(); }
+
+  static bool is_below(std::string_view name, std::string_view group) {
+    return name.starts_with(group) && name.substr(group.size()).starts_with('.');
+  }
+
+ private:
+  static Settings members_of(const Setting& group) {
+    try {
+      return Settings(group.is_text ? Value::parse(group.value.str()) : group.value);
+    } catch (const Error& error) {
+      throw ConfigurationError(cat(printable(group.name), ": ", error.what()));
+    }
+  }
+
+  std::vector<Setting> settings_;
+};
+
+}  // namespace detail
+}  // namespace runnel
