@@ -1,0 +1,262 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "runnel/engine/describe.hpp"
+#include "runnel/engine/history.hpp"
+#include "runnel/engine/replay.hpp"
+#include "runnel/engine/requests.hpp"
+#include "runnel/engine/worker.hpp"
+
+namespace runnel::detail {
+
+/// The deployments of one process, and all that can be asked of them. The `Sandbox` and the `Host` both drive it.
+/// It starts no thread: each call does its work on the caller's. After `install`, any thread may call the const ones.
+class Engine {
+ public:
+  using Deployments = std::map<std::string, std::unique_ptr<Deployment>, std::less<>>;
+
+  explicit Engine(World& world) : world_(world) {}
+
+  /// Configures the deployments in `names`, or all. `settings` are by deployment. Throws one error for all faults.
+  /// Every workflow of the project gets its runs queued, whether it is served here or not.
+  void add(const Project& project, const Settings& settings = {}, const std::vector<std::string>& names = {}) {
+    for (const auto& name : names) static_cast<void>(project.at(name));
+    std::map<std::string, Settings, std::less<>> by_name;
+    for (const auto& setting : settings) by_name[project.at(split_once(setting.name, '.').first).name].add(setting);
+
+    std::vector<std::string> faults;
+    Deployments added;
+    for (const auto& definition : project.definitions()) {
+      if (!names.empty() && !has(names, definition.name)) continue;
+      std::vector<std::string> problems;
+      added[definition.name] =
+          std::make_unique<Deployment>(definition, by_name[definition.name].under(definition.name), world_, problems);
+      if (definition.workflow) check_triggers(project, *definition.workflow, problems);
+      if (!problems.empty())
+        faults.push_back(cat("\"", definition.name, "\" cannot start:\n  ", join(problems, "\n  ")));
+    }
+    if (!faults.empty()) throw ConfigurationError(join(faults, "\n"));
+    for (auto& [name, deployment] : added) deployments_[name] = std::move(deployment);
+    for (const auto& definition : project.definitions()) subscribe(definition);
+  }
+
+  /// Makes the deployment the one that is wanted under its name. The next `poll` runs its hooks.
+  void install(std::string_view name) {
+    auto& deployment = *deployments_.at(std::string(name));
+    deployment.locate(world_.address);
+    if (deployment.type.is_action()) return;
+    Lifecycle(world_, deployment).install();
+    if (const auto last = Transaction(world_).first_key(Range::under(deployment.keys().run()).reversed()))
+      world_.run_ids.pass(Keys::tail(*last));
+  }
+
+  /// Forgets a deployment, as a new program without it would. Its data stays.
+  void drop(const std::string& name) {
+    deployments_.erase(name);
+    std::erase_if(world_.subscriptions, [&](const auto& entry) { return entry.second.workflow == name; });
+  }
+
+  [[nodiscard]] World& world() const { return world_; }
+  [[nodiscard]] const Deployments& deployments() const { return deployments_; }
+
+  [[nodiscard]] const Deployment* find(std::string_view name) const {
+    const auto found = deployments_.find(name);
+    return found == deployments_.end() ? nullptr : found->second.get();
+  }
+
+  [[nodiscard]] const Deployment& at(std::string_view name) const {
+    if (const auto* found = find(name)) return *found;
+    throw NotFound(cat("there is no deployment \"", printable(name), "\" here"));
+  }
+
+  /// Answers a request to any endpoint or resume link. It throws only if the host is stopping.
+  [[nodiscard]] Outcome handle(RawRequest request) const {
+    const auto name = std::string(split_target(request.target).first);
+    try {
+      if (name == links_root) return {.response = handle_link(std::move(request))};
+      const auto* deployment = find(name);
+      if (deployment == nullptr || !deployment->configuration.endpoint) return {.response = no_such_endpoint()};
+      return serve_endpoint(world_, *deployment, *deployment->configuration.endpoint, std::move(request));
+    } catch (const StorageError& error) {
+      world_.observer.logged(name, "-", cat("failed: ", error.what()));
+      return {.response = error_response(503, "the request could not be stored"),
+              .exception = std::current_exception(),
+              .error = error.what()};
+    }
+  }
+
+  /// What a workflow's steps have answered to the request that started `run_id`, once they have.
+  [[nodiscard]] std::optional<Response> reply(const Deployment& workflow, std::string_view run_id) const {
+    Transaction transaction(world_);
+    auto response = load_reply(transaction, workflow, run_id, true);
+    if (response) transaction.sync();
+    return response;
+  }
+
+  /// Runs the hooks that are due. Says when to come back, if one has to be tried again.
+  [[nodiscard]] std::optional<Time> settle(const Deployment& deployment) const {
+    return deployment.type.is_action() ? std::nullopt : Lifecycle(world_, deployment).settle();
+  }
+
+  /// Runs the hooks and the tick that are due, and says when to come back.
+  [[nodiscard]] std::optional<Time> poll(const Deployment& deployment) const {
+    const auto retry = settle(deployment);
+    return retry ? retry : tick_if_due(world_, deployment);
+  }
+
+  /// Runs what is due of a workflow, in one slot, and says when to come back. See `Worker`.
+  [[nodiscard]] std::optional<Time> work(
+      const Deployment& workflow, std::function<bool()> keep_going = [] { return true; },
+      std::function<void()> claimed = [] {}) const {
+    if (!workflow.plan) return std::nullopt;
+    return Worker(world_, workflow, *workflow.plan, std::move(keep_going), std::move(claimed)).work();
+  }
+
+  /// One run of a source or an action, off schedule.
+  [[nodiscard]] Outcome run(const Deployment& deployment, const Input& input) const {
+    StandaloneRun run(world_, deployment, deployment.other_limit());
+    insist_on_turn(run, deployment);
+    return run.perform(input);
+  }
+
+  /// One run of any deployment. A source gets `event` as the body of a POST or, without one, a tick if it takes them.
+  /// A workflow's run is only queued.
+  [[nodiscard]] Outcome trigger(const Deployment& deployment, const Value& event) const {
+    if (deployment.type.is_action()) return run(deployment, ActionInput{event});
+    if (deployment.workflow) {
+      StandaloneRun queueing(world_, deployment, deployment.other_limit());
+      insist_on_turn(queueing, deployment);
+      auto id = enqueue(queueing.transaction(), deployment.name, {.event = event}, deployment.secrets);
+      queueing.transaction().finish(deployment.keys().scope());
+      return {.run_id = std::move(id)};
+    }
+    if (deployment.type.on_tick != nullptr && !event.exists()) return run(deployment, TimerEvent{world_.clock.now()});
+    RawRequest request{"POST", '/' + deployment.name, {{"content-type", "application/json"}}, event.json_text()};
+    const auto& endpoint = deployment.configuration.endpoint;
+    return run(deployment, decode_request(world_, std::move(request), !endpoint || endpoint->options.parse_body));
+  }
+
+  /// A workflow's run is only queued.
+  [[nodiscard]] Outcome replay(const Deployment& deployment, std::string_view run_id, Replay mode) const {
+    if (deployment.workflow) return {.run_id = replay_workflow_run(world_, deployment, run_id, mode)};
+    return replay_standalone_run(world_, deployment, run_id);
+  }
+
+  /// Replays each run that has failed so far, oldest first, and hands `visit` its id and what came of it.
+  void replay_failed(const Deployment& deployment, Replay mode,
+                     const std::function<void(std::string_view, const Outcome&)>& visit) const {
+    auto range = Range::under(deployment.keys().failed());
+    range.to = deployment.keys().failed(world_.run_ids.next(world_.clock.now()));
+    while (const auto key = Transaction(world_).first_key(range)) {
+      visit(Keys::tail(*key), replay(deployment, Keys::tail(*key), mode));
+      range = std::move(range).past(*key);
+    }
+  }
+
+  void set_paused(const Deployment& deployment, bool paused) const {
+    if (deployment.type.is_action())
+      throw ConfigurationError(cat("\"", deployment.name, "\" is an action, which runs only when it is called"));
+    Lifecycle(world_, deployment).set_paused(paused);
+  }
+
+  /// Deactivates a deployment, if it is here, and deletes its data.
+  void remove(const std::string& name) const {
+    const auto* deployment = find(name);
+    const Keys keys{name};
+    if (deployment != nullptr && !deployment->type.is_action()) Lifecycle(world_, *deployment).remove();
+    History(world_, name).purge();
+    Transaction transaction(world_);
+    transaction.hold(keys.scope());
+    const auto before = Status::from(transaction.get(keys.status()));
+    transaction.put(keys.status(),
+                    Status{.kind = before.kind, .fingerprint = before.fingerprint, .removed = true}.to_value());
+    transaction.finish(keys.scope());
+  }
+
+  /// The names that have been deployed on this storage and not removed, whether or not they are here.
+  [[nodiscard]] std::vector<std::string> stored_names() const {
+    std::vector<std::string> names;
+    for (const auto& [key, entry] : Transaction(world_).scan(Range::under(Keys::statuses()))) {
+      if (!Status::from(entry.value).removed) names.emplace_back(Keys::tail(key));
+    }
+    return names;
+  }
+
+  /// Deletes what has expired or is past its retention, in small batches, for as long as `keep_going`.
+  /// A deployment that is not here keeps its history.
+  void prune(const std::function<bool()>& keep_going = [] { return true; }) const {
+    constexpr std::size_t batch = 500;
+    while (keep_going() && world_.storage.remove_expired(world_.clock.now(), batch) == batch) {
+    }
+    for (const auto& [name, deployment] : deployments_) {
+      History history(world_, name);
+      while (keep_going() && history.prune_events()) {
+      }
+      while (keep_going() && history.prune_runs()) {
+      }
+    }
+  }
+
+ private:
+  static void check_triggers(const Project& project, const Workflow& workflow, std::vector<std::string>& problems) {
+    if (workflow.triggers().empty()) problems.emplace_back("it has no trigger; start it with .on(...)");
+    for (const auto& trigger : workflow.triggers()) {
+      const bool needs_one = trigger.kind == Trigger::Kind::events || !trigger.deployment.empty();
+      if (needs_one && project.find(trigger.deployment) == nullptr) {
+        problems.push_back(cat("its trigger: there is no deployment \"", printable(trigger.deployment), '"'));
+      }
+    }
+  }
+
+  void subscribe(const Definition& definition) {
+    if (!definition.workflow) return;
+    for (const auto& trigger : definition.workflow->triggers()) {
+      if (trigger.kind == Trigger::Kind::events || trigger.kind == Trigger::Kind::errors) {
+        world_.subscriptions.emplace(trigger.deployment, Subscription{definition.name, trigger});
+      }
+    }
+  }
+
+  [[nodiscard]] Response handle_link(RawRequest request) const {
+    const auto parts = split(split_target(request.target).second, '/');  // "", workflow, run, token
+    const auto* workflow = parts.size() == 4 ? find(parts[1]) : nullptr;
+    if (workflow == nullptr || parts[3].empty()) return dead_link();
+    const std::string run_id(parts[2]);
+    const std::string token(parts[3]);
+    return serve_link(world_, *workflow, run_id, token, std::move(request));
+  }
+
+  World& world_;
+  Deployments deployments_;
+};
+
+/// One page of a prop's options, as `{"options": [{"label", "value"}], "context": …}`. The props that it does not
+/// read need not be set, and nothing that it writes is kept.
+inline Value load_options(World& world, const Deployment& deployment, std::string_view prop, const OptionQuery& query) {
+  if (deployment.workflow)
+    throw ConfigurationError("a workflow has no options; ask its action, added with project.action<A>(name)");
+  Transaction transaction(world);
+  Deadline deadline(world.clock, deployment.other_limit());
+  Run run(transaction, deployment, deadline,
+          {.id = "-",
+           .configuration = deployment.configuration,
+           .secrets = deployment.secrets,
+           .cannot_respond = "there is no request"});
+  const auto component = run.instantiate(deployment.type);
+  const auto page = PropList(*component).options(prop, query);
+  std::vector<Value> options;
+  for (const auto& [label, value] : page.options)
+    options.push_back({{"label", label.empty() ? value.str() : label}, {"value", value}});
+  return {{"options", options}, {"context", page.context}};
+}
+
+}  // namespace runnel::detail

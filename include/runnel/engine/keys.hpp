@@ -1,0 +1,79 @@
+#pragma once
+
+// Where everything lives in storage. This is the stored format: a change here needs a migration.
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "runnel/core/strings.hpp"
+#include "runnel/core/time.hpp"
+
+namespace runnel::detail {
+
+/// The keys of one deployment. A name holds no `/` and cannot start with `$`, so none of them collide.
+struct Keys {
+  std::string_view name;
+
+  // Written only while holding `scope()`.
+  [[nodiscard]] std::string scope() const { return cat(name, '/'); }
+  [[nodiscard]] std::string gate() const { return cat(name, "/gate"); }
+  [[nodiscard]] std::string db(std::string_view key = {}) const { return cat(name, "/db/", key); }
+  [[nodiscard]] std::string timer() const { return cat(name, "/timer"); }
+  [[nodiscard]] std::string last_seq() const { return cat(name, "/seq"); }
+  [[nodiscard]] std::string events() const { return cat(name, "/event/"); }
+  [[nodiscard]] std::string events_from(std::int64_t seq) const { return cat(name, "/event/", zero_padded(seq, 12)); }
+  [[nodiscard]] std::string event(std::int64_t seq, Time stored) const {
+    return cat(events_from(seq), '/', stored.time_since_epoch().count());
+  }
+  [[nodiscard]] std::string seen(std::string_view id) const { return cat(name, "/seen/", id); }
+  [[nodiscard]] std::string greatest_id() const { return cat(name, "/greatest"); }
+  [[nodiscard]] std::string last_id() const { return cat(name, "/last"); }
+  [[nodiscard]] std::string throttle() const { return cat(name, "/throttle"); }
+  [[nodiscard]] std::string links(std::string_view run) const { return cat(name, "/links/", run); }
+
+  // Outside that scope, because a run is added by whoever triggers it, and advanced by whoever holds its slot.
+  [[nodiscard]] std::string status() const { return cat("$deployment/", name); }
+  [[nodiscard]] std::string run(std::string_view id = {}) const { return cat("$run/", name, '/', id); }
+  [[nodiscard]] std::string input(std::string_view id = {}) const { return cat("$input/", name, '/', id); }
+  [[nodiscard]] std::string steps() const { return cat("$step/", name, '/'); }
+  [[nodiscard]] std::string step(std::string_view run, std::string_view place = {}) const {
+    return cat(steps(), run, '/', place);
+  }
+  [[nodiscard]] std::string failed(std::string_view id = {}) const { return cat("$failed/", name, '/', id); }
+  [[nodiscard]] std::string reply(std::string_view id = {}) const { return cat("$reply/", name, '/', id); }
+  [[nodiscard]] std::string ready(std::string_view id = {}) const { return cat("$ready/", name, '/', id); }
+  [[nodiscard]] std::string timed() const { return cat("$timed/", name, '/'); }
+  [[nodiscard]] std::string timed(Time due, std::string_view id) const {
+    return cat(timed(), zero_padded(due.time_since_epoch().count(), 19), '/', id);
+  }
+
+  /// Held while a hook runs, even as the hook lets go of `scope()`.
+  [[nodiscard]] std::string hook_scope() const { return cat("$hook/", name, '/'); }
+  [[nodiscard]] std::string slots() const { return cat("$slot/", name, '/'); }
+  /// Both a scope and the key that says which run is in the slot.
+  [[nodiscard]] std::string slot(int number) const { return cat(slots(), number, '/'); }
+
+  /// Prefixes that cover all of its data but `status()`.
+  [[nodiscard]] std::vector<std::string> everything() const {
+    return {ready(), timed(), slots(), reply(), failed(), run(), input(), steps(), scope()};
+  }
+
+  static std::string statuses() { return "$deployment/"; }
+  /// With no key, the store's scope.
+  static std::string store(std::string_view store, std::string_view key = {}) {
+    return cat("$store/", store, '/', key);
+  }
+  static std::string stores() { return "$store/"; }
+  /// Where the last host was reached, for commands that run without one.
+  static std::string address() { return "$address"; }
+  /// Held by a run that was in progress during several crashes, so that such runs go one at a time.
+  static std::string quarantine() { return "$quarantine/"; }
+
+  /// What follows the last `/`.
+  static std::string_view tail(std::string_view key) { return key.substr(key.rfind('/') + 1); }
+};
+
+}  // namespace runnel::detail

@@ -1,0 +1,252 @@
+#pragma once
+
+// Deploying, changing, pausing and removing a deployment, with its hooks.
+
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "runnel/engine/run.hpp"
+
+namespace runnel::detail {
+
+/// Whether a deployment runs. It is stored apart from its `Status`, because each run reads it.
+enum class Gate : char {
+  open = 'o',
+  in_hook = 'h',    ///< Requests are served, for a provider's handshake; ticks wait.
+  waiting = 'w',    ///< For a hook to be tried, or tried again.
+  closed = 'c',     ///< Paused or removed.
+  superseded = 's'  ///< Another host has deployed something else under this name.
+};
+
+inline Gate read_gate(Transaction& transaction, const Deployment& deployment) {
+  const auto stored = transaction.get(deployment.keys().gate()).str();
+  if (stored.empty()) return Gate::waiting;
+  return std::string_view(stored).substr(1) == deployment.fingerprint ? static_cast<Gate>(stored[0]) : Gate::superseded;
+}
+
+struct Status {
+  std::string kind{};
+  std::string fingerprint{};  ///< Of the deployment that is wanted.
+  Value active{};             ///< The identity that `activate` last succeeded with. Absent after `deactivate`.
+  std::string active_url{};
+  bool deployed = false;
+  bool paused = false;
+  bool removed = false;
+  int failures = 0;  ///< Of the hook that is to be retried at `retry_at`.
+  std::optional<Time> retry_at{};
+
+  static Status from(const Value& stored) {
+    return {stored["kind"].str(),
+            stored["fingerprint"].str(),
+            stored["active"],
+            stored["activeUrl"].str(),
+            stored["deployed"].truthy(),
+            stored["paused"].truthy(),
+            stored["removed"].truthy(),
+            static_cast<int>(stored["failures"].value_or(0)),
+            stored["retryAt"].as<std::optional<Time>>()};
+  }
+
+  [[nodiscard]] Value to_value() const {
+    return envelope({{"kind", kind},
+                     {"fingerprint", fingerprint},
+                     {"active", active},
+                     {"activeUrl", active_url},
+                     {"deployed", deployed},
+                     {"paused", paused},
+                     {"removed", removed},
+                     {"failures", failures},
+                     {"retryAt", retry_at}});
+  }
+};
+
+/// Where a timer stands.
+struct TimerPosition {
+  Value schedule;
+  Time due;
+  Time planned;  ///< When `due` was worked out.
+
+  static std::optional<TimerPosition> from(const Value& stored) {
+    if (!stored.exists()) return std::nullopt;
+    return TimerPosition{stored["schedule"], stored["due"].as<Time>(), stored["planned"].as<Time>()};
+  }
+
+  [[nodiscard]] Value to_value() const { return {{"schedule", schedule}, {"due", due}, {"planned", planned}}; }
+};
+
+/// Brings one deployment to the state that is wanted of it.
+class Lifecycle {
+ public:
+  Lifecycle(World& world, const Deployment& deployment)
+      : deployment_(deployment), keys_(deployment.keys()), transaction_(world) {}
+
+  /// Makes this the deployment that is wanted under its name. `settle` then runs what hooks that takes.
+  /// It is not synced: a crash would only have it done again.
+  void install() {
+    transaction_.hold(keys_.scope());
+    load();
+    status_.kind = deployment_.kind();
+    status_.fingerprint = deployment_.fingerprint;
+    status_.removed = false;
+    status_.retry_at.reset();
+    save();
+    start_timer();
+    transaction_.commit();
+  }
+
+  /// Runs the hooks that are due. Says when to come back, if one has to be tried again.
+  std::optional<Time> settle() {
+    constexpr std::chrono::seconds recheck{1};
+    if (transaction_.try_hold(keys_.hook_scope()) == Held::no) return transaction_.now() + recheck;
+    transaction_.hold(keys_.scope());
+    load();
+    return run_hooks();
+  }
+
+  void set_paused(bool paused) {
+    change([&] { status_.paused = paused; });
+  }
+
+  /// Deactivates. The data is for the caller to delete.
+  void remove() {
+    change([&] { status_.removed = true; });
+  }
+
+ private:
+  enum class Hook : std::uint8_t { deploy, activate, deactivate };
+
+  template <class Change>
+  void change(const Change& apply) {
+    transaction_.hold(keys_.hook_scope());
+    transaction_.hold(keys_.scope());
+    load();
+    if (status_.fingerprint != deployment_.fingerprint)
+      throw ConfigurationError(cat("another host has deployed a different \"", keys_.name, "\"; ask that one"));
+    if (status_.removed) throw NotFound(cat("\"", keys_.name, "\" has been removed; a restart deploys it afresh"));
+    apply();
+    status_.retry_at.reset();
+    save();
+    transaction_.wake(deployment_.name);
+    run_hooks();
+  }
+
+  void load() { status_ = Status::from(transaction_.get(keys_.status())); }
+
+  void put_if_changed(const std::string& key, const Value& value) {
+    if (transaction_.get(key) != value) transaction_.put(key, value);
+  }
+
+  void save(bool in_hook = false) {
+    auto gate = status_.active == deployment_.identity ? Gate::open : Gate::waiting;
+    if (status_.paused || status_.removed) gate = Gate::closed;
+    put_if_changed(keys_.status(), status_.to_value());
+    put_if_changed(keys_.gate(), cat(static_cast<char>(in_hook ? Gate::in_hook : gate), status_.fingerprint));
+  }
+
+  /// A timer keeps its place through any change but one of its schedule.
+  void start_timer() {
+    if (!deployment_.timetable || !deployment_.configuration.schedule) return put_if_changed(keys_.timer(), {});
+    const auto schedule = describe(*deployment_.configuration.schedule);
+    if (transaction_.get(keys_.timer())["schedule"] == schedule) return;
+    const auto now = transaction_.now();
+    transaction_.put(keys_.timer(), TimerPosition{schedule, deployment_.timetable->next(now, now), now}.to_value());
+  }
+
+  [[nodiscard]] std::optional<Hook> next_hook() const {
+    if (status_.fingerprint != deployment_.fingerprint) return std::nullopt;
+    const bool should_run = !status_.paused && !status_.removed;
+    if (status_.active.exists()) {
+      return should_run && status_.active == deployment_.identity ? std::nullopt : std::optional(Hook::deactivate);
+    }
+    if (!should_run || status_.retry_at > transaction_.now()) return std::nullopt;
+    return status_.deployed ? Hook::activate : Hook::deploy;
+  }
+
+  std::optional<Time> run_hooks() {
+    std::vector<Outcome> failures;
+    while (const auto hook = next_hook()) {
+      if (!deployment_.is_source()) {
+        note(*hook, true);
+      } else if (auto outcome = call(*hook); outcome.exception) {
+        failures.push_back(std::move(outcome));
+      }
+    }
+    transaction_.finish(keys_.scope());
+    for (const auto& failure : failures) report(transaction_.world(), deployment_, failure);
+    return status_.fingerprint == deployment_.fingerprint ? status_.retry_at : std::nullopt;
+  }
+
+  void note(Hook hook, bool succeeded) {
+    status_.retry_at.reset();
+    if (hook == Hook::deactivate) {
+      status_.active = {};
+    } else if (!succeeded) {
+      status_.retry_at =
+          transaction_.now() + backoff(std::chrono::seconds(1), ++status_.failures, std::chrono::minutes(10));
+    } else {
+      status_.failures = 0;
+      status_.deployed = true;
+      if (hook == Hook::activate) status_.active = deployment_.identity;
+      status_.active_url = transaction_.world().address.url;
+    }
+    save();
+  }
+
+  /// Today's settings, under those that the source was activated with. No secret is among those.
+  [[nodiscard]] Configuration old_configuration() const {
+    const auto prototype = deployment_.type.create();
+    const PropList props(*prototype);
+    auto settings = deployment_.settings;
+    settings.add(Settings(status_.active["props"]));
+    std::vector<std::string> no_longer_fit;  // Such a prop is an error only if the hook reads it.
+    return props.configure(settings, transaction_.world().environment, no_longer_fit);
+  }
+
+  Outcome call(Hook hook) {
+    auto& world = transaction_.world();
+    const bool is_old = hook == Hook::deactivate;
+    const auto name = array("deploy", "activate", "deactivate")[static_cast<int>(hook)].str();
+    const auto configuration = is_old ? old_configuration() : deployment_.configuration;
+    const auto url = is_old ? status_.active_url : world.address.url;
+    const auto started = transaction_.now();
+    save(true);
+    transaction_.commit();
+
+    Deadline deadline(world.clock, deployment_.other_limit());
+    Run run(transaction_, deployment_, deadline,
+            {.id = world.run_ids.next(started),
+             .configuration = configuration,
+             .secrets = deployment_.secrets,
+             .is_hook = true,
+             .cannot_respond = "a hook has no request to answer",
+             .base_url = url});
+    auto outcome = std::move(run.execute([&] {
+      const auto component = run.instantiate(deployment_.type);
+      auto& source = static_cast<SourceBase&>(*component);
+      if (hook == Hook::deploy) source.deploy();
+      if (hook == Hook::activate) source.activate();
+      if (hook == Hook::deactivate) source.deactivate();
+    }));
+    transaction_.expire_in(Transaction::usual_patience);
+    load();  // Another host may have installed its own while the hook waited.
+    if (outcome.exception) {
+      outcome.error = cat(name, ": ", outcome.error);
+      record_run(transaction_, deployment_, name, started, {{"hook", name}}, outcome);
+    }
+    if (status_.fingerprint == deployment_.fingerprint) note(hook, !outcome.exception);
+    run.commit();
+    return outcome;
+  }
+
+  const Deployment& deployment_;
+  Keys keys_;
+  Transaction transaction_;
+  Status status_;
+};
+
+}  // namespace runnel::detail

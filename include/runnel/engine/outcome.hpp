@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstdint>
+#include <exception>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "runnel/services/run_context.hpp"
+
+namespace runnel {
+
+/// An event that has gone out.
+struct Event {
+  std::int64_t seq = 0;  ///< From 1, with no gaps within a deployment.
+  std::string id{};      ///< Empty if it has none.
+  std::string name{};
+  std::string summary{};
+  Time ts{};
+  Value event{};
+
+  [[nodiscard]] Value to_value() const {
+    const auto payload = detail::text_of(event);
+    detail::ObjectWriter object(payload.size() + id.size() + summary.size() + 128);
+    object.add("seq", std::to_string(seq));
+    object.add("id", id.empty() ? "null" : detail::quote(id));
+    object.add_string("name", name);
+    object.add_string("summary", summary);
+    object.add("ts", std::to_string(ts.time_since_epoch().count()));
+    object.add("event", payload);
+    return Value(detail::make_span(std::move(object).finish()));
+  }
+
+  static Event from(const Value& value) {
+    return {value["seq"].as<std::int64_t>(), value["id"].value_or(""), value["name"].str(),
+            value["summary"].str(),          value["ts"].as<Time>(),   value["event"]};
+  }
+};
+
+/// What one run did.
+struct Outcome {
+  std::string run_id{};
+  std::optional<Response> response{};  ///< What the sender of a request got.
+  std::vector<Event> events{};         ///< Those that passed dedupe.
+  std::vector<std::string> logs{};
+
+  // Of an action.
+  Value result{};
+  Value exports{};
+  std::string summary{};
+  FlowRequest flow{};
+
+  std::exception_ptr exception{};  ///< What the run threw, unless that was an answer.
+  std::string error{};             ///< Its message, with secrets masked.
+};
+
+}  // namespace runnel

@@ -1,0 +1,177 @@
+#pragma once
+
+// A workflow's steps, checked and configured before anything runs.
+
+#include <algorithm>
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "runnel/component/project.hpp"
+#include "runnel/engine/deadline.hpp"
+#include "runnel/engine/templates.hpp"
+
+namespace runnel::detail {
+
+/// Expands `value` against `steps`. A missing path is an error that names it, unless `may_miss`.
+inline Value expand_against(const Value& value, const Value& steps, bool may_miss = false) {
+  return expand(value, [&](const TemplatePath& path) {
+    auto found = path.find_in(steps);
+    if (!found.exists() && !may_miss) throw ConfigurationError(cat("there is nothing at {{", path.text, "}}"));
+    return found;
+  });
+}
+
+/// An instruction with its settings.
+class PlannedStep : public Instruction {
+ public:
+  PlannedStep(const Instruction& instruction, const Settings& overrides, const Environment& environment,
+              std::vector<std::string>& problems)
+      : Instruction(instruction), overrides_(overrides) {
+    if (!action.is_action()) {
+      for (const auto& store : options.stores) fixed_.add_store(store);
+      for (const auto& setting : overrides)
+        problems.push_back(cat("prop \"", printable(setting.name), "\": this step takes no props"));
+      paths_ = paths_in(input);
+      return;
+    }
+    const auto prototype = action.create();
+    const PropList props(*prototype);
+    const auto settings = all_settings(input, props);
+    std::vector<std::string> deferred;
+    for (const auto& prop : props.names()) {
+      const auto* setting = settings.find(prop);
+      const auto paths = setting == nullptr ? std::vector<TemplatePath>() : paths_in(setting->value);
+      paths_.insert(paths_.end(), paths.begin(), paths.end());
+      if (!paths.empty() || (compute && setting == nullptr)) deferred.push_back(prop);
+    }
+    fixed_ = props.configure(settings, environment, problems, deferred);
+    if (!compute) return;
+    // The lambda may leave a secret to its variable, and that must be kept out of history from the start.
+    std::vector<std::string> left_to_the_lambda;
+    fixed_.secrets = props.configure(settings, environment, left_to_the_lambda).secrets;
+  }
+
+  [[nodiscard]] const std::vector<TemplatePath>& paths() const { return paths_; }
+  /// The props that are the same in every run.
+  [[nodiscard]] const Configuration& fixed() const { return fixed_; }
+  [[nodiscard]] bool varies() const { return action.is_action() && (compute || !paths_.empty()); }
+
+  /// The props for one run of a step that `varies`.
+  [[nodiscard]] Configuration configure(const Value& steps, const Environment& environment) const {
+    const auto prototype = action.create();
+    const PropList props(*prototype);
+    // What a lambda gives is data, in which nothing is expanded.
+    Settings settings(compute ? compute(steps) : Value());
+    const auto templates = all_settings(input, props);
+    for (const auto& setting : templates) {
+      if (templates.find(setting.name) != &setting) continue;
+      const auto expanded = expand_against(setting.value, steps, props.is_optional(setting.name));
+      settings.add({setting.name, expanded, setting.is_text && expanded.is_string()});
+    }
+    std::vector<std::string> problems;
+    auto configuration = props.configure(settings, environment, problems);
+    if (!problems.empty()) throw ConfigurationError(join(problems, "; "));
+    return configuration;
+  }
+
+  /// What a `for_each` goes through.
+  [[nodiscard]] Value items(const Value& steps) const {
+    auto items = compute ? compute(steps) : expand_against(input, steps);
+    if (!items.is_array())
+      throw ConfigurationError(cat("for_each \"", name, "\" needs an array, and got ", kind_of(items)));
+    return items;
+  }
+
+ private:
+  [[nodiscard]] Settings all_settings(const Value& in_code, const PropList& props) const {
+    Settings settings(in_code);
+    settings.add(overrides_);
+    return settings.flattened_for(props.names());
+  }
+
+  Settings overrides_;
+  std::vector<TemplatePath> paths_;
+  Configuration fixed_;
+};
+
+class Plan {
+ public:
+  /// `settings` are by step name. Adds each fault to `problems`.
+  Plan(const Workflow& workflow, const Settings& settings, const Environment& environment,
+       std::vector<std::string>& problems)
+      : options_(workflow.options()) {
+    if (options_.concurrency < 1) problems.emplace_back("concurrency must be at least 1");
+    if (options_.throttle && (options_.throttle->limit < 1 || options_.throttle->per <= Duration::zero())) {
+      problems.emplace_back("a throttle needs a limit of at least 1, and a window with a length");
+    }
+    for (const auto& instruction : workflow.instructions()) {
+      std::vector<std::string> own;
+      try {
+        add(instruction, settings, environment, own);
+      } catch (const ConfigurationError& error) {
+        own.emplace_back(error.what());
+        steps_.emplace_back(
+            Instruction{.kind = instruction.kind, .name = instruction.name, .target = instruction.target}, Settings(),
+            environment, own);
+      }
+      for (const auto& problem : own) problems.push_back(cat("step \"", printable(instruction.name), "\": ", problem));
+    }
+  }
+
+  [[nodiscard]] const WorkflowOptions& options() const { return options_; }
+  [[nodiscard]] const std::vector<PlannedStep>& steps() const { return steps_; }
+
+  [[nodiscard]] std::optional<std::size_t> position_of(std::string_view name) const {
+    const auto found = std::find_if(steps_.begin(), steps_.end(), [&](const auto& step) { return step.name == name; });
+    return found == steps_.end() ? std::nullopt : std::optional(static_cast<std::size_t>(found - steps_.begin()));
+  }
+
+  [[nodiscard]] TimeLimit time_limit(const PlannedStep& step, Duration otherwise) const {
+    if (step.options.timeout) return {*step.options.timeout, "StepOptions::timeout"};
+    if (step.action.meta.timeout && !options_.timeout) return {*step.action.meta.timeout};
+    return {options_.timeout.value_or(otherwise), "WorkflowOptions::timeout"};
+  }
+
+ private:
+  using Kind = Instruction::Kind;
+
+  void add(const Instruction& instruction, const Settings& settings, const Environment& environment,
+           std::vector<std::string>& problems) {
+    const auto& name = instruction.name;
+    const bool is_named = instruction.kind == Kind::step || instruction.kind == Kind::for_each;
+    if (is_named) check_name(name);
+    if (name == "trigger") throw ConfigurationError("that name is taken by the trigger");
+    if (is_named && position_of(name)) throw ConfigurationError("two steps have this name; give each its own");
+    PlannedStep step(instruction, is_named ? settings.under(name) : Settings(), environment, problems);
+    for (const auto& path : step.paths()) {
+      if (!is_visible_from_next(path.segments[0])) {
+        problems.push_back(
+            cat("{{", printable(path.text), "}} names no step that comes before this one and that it can see"));
+      }
+    }
+    steps_.push_back(std::move(step));
+  }
+
+  /// A step is hidden from what follows its loop, and from the other side of its branch.
+  [[nodiscard]] bool is_visible_from_next(std::string_view name) const {
+    const auto position = position_of(name);
+    if (!position || name.empty()) return name == "trigger";
+    const auto next = steps_.size();
+    return std::none_of(steps_.begin(), steps_.begin() + static_cast<std::ptrdiff_t>(*position),
+                        [&](const PlannedStep& opener) {
+                          if (opener.target <= *position || opener.target > next) return false;
+                          if (opener.kind == Kind::for_each) return opener.target < next;
+                          return opener.kind == Kind::branch && next < steps_[opener.target - 1].target;
+                        });
+  }
+
+  WorkflowOptions options_;
+  std::vector<PlannedStep> steps_;
+};
+
+}  // namespace runnel::detail

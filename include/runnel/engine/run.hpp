@@ -1,0 +1,308 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <exception>
+#include <functional>
+#include <iterator>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "runnel/engine/dedupe.hpp"
+#include "runnel/engine/deployment.hpp"
+#include "runnel/engine/fetch.hpp"
+#include "runnel/engine/state_access.hpp"
+#include "runnel/engine/triggers.hpp"
+
+namespace runnel::detail {
+
+inline std::string message_of(const std::exception_ptr& exception) {
+  try {
+    std::rethrow_exception(exception);
+  } catch (const std::exception& error) {
+    return error.what();
+  } catch (...) {
+    return "something was thrown that is not a std::exception";
+  }
+}
+
+/// A copy of what `exception` holds, if that is an `E`.
+template <class E>
+std::optional<E> caught_as(const std::exception_ptr& exception) {
+  try {
+    if (exception) std::rethrow_exception(exception);
+  } catch (const E& error) {
+    return error;
+  } catch (...) {  // NOLINT(bugprone-empty-catch): it is some other type.
+  }
+  return std::nullopt;
+}
+
+/// What sets one run apart from another.
+struct RunTerms {
+  std::string id;
+  const Configuration& configuration;
+  const Secrets& secrets;
+  bool is_hook = false;
+  std::string_view cannot_respond{};     ///< Why `respond` is an error here. Empty if it is not.
+  std::string_view base_url{};           ///< Of the endpoint, if not today's.
+  std::function<ResumeLinks()> links{};  ///< Makes the URLs of a pause.
+  std::vector<std::string> handlers{};   ///< See `RunRecord::handlers`.
+};
+
+/// One call of a source, hook, action or step. It does all that the code asks for within `transaction`; whoever
+/// made it adds the bookkeeping and commits. For a source, the caller already holds the deployment's scope.
+class Run final : public RunContext, private StoredState {
+ public:
+  Run(Transaction& transaction, const Deployment& deployment, Deadline& deadline, RunTerms terms)
+      : StoredState(deployment.name),
+        transaction_(transaction),
+        deployment_(deployment),
+        deadline_(deadline),
+        terms_(std::move(terms)),
+        deduper_(deployment.is_source() ? deployment.type.meta.dedupe : Dedupe::none, deployment.keys()) {
+    outcome_.run_id = terms_.id;
+    transaction_.expire_in(deadline.remaining() + overrun_grace);
+  }
+
+  [[nodiscard]] const std::string& id() const { return terms_.id; }
+
+  /// A new instance of `type`, with its props bound.
+  std::unique_ptr<Component> instantiate(const ComponentType& type) {
+    auto component = type.create();
+    PropList::bind(*component, terms_.configuration, *this);
+    return component;
+  }
+
+  /// Calls `code`, and leaves in the transaction what is to be kept of its work. Throws only if storage has failed.
+  template <class Code>
+  Outcome& execute(const Code& code) {
+    try {
+      code();
+    } catch (...) {
+      outcome_.exception = std::current_exception();
+    }
+    if (deadline_.timeout()) outcome_.exception = deadline_.timeout();
+    if (outcome_.exception) outcome_.error = printable(terms_.secrets.mask(message_of(outcome_.exception)));
+
+    if (outcome_.exception && (!deployment_.is_source() || deployment_.type.meta.roll_back_on_error)) {
+      transaction_.take_changes();
+    } else {
+      stage_events();
+    }
+    if (!outcome_.exception) deduper_.run_succeeded(transaction_);
+    return outcome_;
+  }
+
+  /// Runs an action, or a lambda, and notes what it gave.
+  template <class Code>
+  Outcome& execute_step(const Value& steps, StepContext context, const Code& code) {
+    return execute([&] {
+      Step step(*this, steps, std::move(context));
+      const auto result = code(step);
+      for (const auto& [name, value] : step.exports) {
+        if (name.starts_with('$'))
+          throw Error(cat("the export \"", printable(name), "\" starts with $, which is reserved"));
+      }
+      const Value exports(step.exports);
+      for (const auto& value : {result, exports})
+        check_size(value, "the output of a step in", deployment_.name, world().limits);
+      outcome_.summary = Value(step.summary.str()).str();
+      outcome_.result = result;
+      outcome_.exports = exports;
+    });
+  }
+
+  /// Commits, and lets go of all that the run has taken itself.
+  void commit() {
+    transaction_.commit();
+    if (std::exchange(holds_stores_, false)) {
+      for (const auto& store : terms_.configuration.stores) transaction_.release(Keys::store(store));
+    }
+    if (!deployment_.is_source()) transaction_.release(deployment_.keys().scope());
+  }
+
+  Time now() override { return transaction_.now(); }
+
+  void sleep(Duration duration) override {
+    wait([&] { deadline_.sleep(duration, cat("a sleep of ", describe(duration))); });
+  }
+
+  Reply fetch(const Request& request) override {
+    Reply reply;
+    Fetch call(world(), deadline_, terms_.secrets, request);
+    wait([&] {
+      transaction_.sync();
+      reply = std::move(call).perform();
+    });
+    return reply;
+  }
+
+  void checkpoint() override {
+    stage_events();
+    commit();
+    transaction_.sync();
+    deadline_.check("more work after a checkpoint");
+  }
+
+  void log(std::string_view line) override {
+    constexpr std::size_t most_kept = 200;
+    auto text = terms_.secrets.mask(line);
+    if (!is_utf8(text)) text = printable(text);
+    world().observer.logged(deployment_.name, terms_.id, text);
+    if (world().full_outcomes || outcome_.logs.size() < most_kept) outcome_.logs.push_back(std::move(text));
+  }
+
+  void emit(Value event, EmitOptions options) override {
+    Event next{.id = options.id.str(),
+               .name = std::move(options.name),
+               .summary = terms_.secrets.mask(options.summary.str()),
+               .ts = options.ts.value_or(unstamped),
+               .event = event.exists() ? std::move(event) : Value(nullptr)};
+    deduper_.check(next.id);
+    if (!is_utf8(next.id) || !is_utf8(next.name)) throw ValueError("an event's id and name must be valid UTF-8");
+    if (!is_utf8(next.summary)) next.summary = printable(next.summary);
+    check_size(next.event, "the event", next.id, world().limits);
+    pending_.push_back(std::move(next));
+  }
+
+  void respond(Response response) override {
+    if (!terms_.cannot_respond.empty()) throw Error(cat("respond cannot be called: ", terms_.cannot_respond));
+    if (outcome_.response) throw Error("respond was called twice, and a request has one answer");
+    if (response.immediate && deployment_.is_source()) throw Error("Response::immediate is for workflows only");
+    if (response.status < 200 || response.status > 599)
+      throw Error(cat(response.status, " is not a status from 200 to 599"));
+    check_headers(response.headers);
+    if (!is_header_value(response.body.content_type())) throw Error("the content type holds a control character");
+    outcome_.response = std::move(response);
+  }
+
+  ResumeLinks flow(FlowRequest request) override {
+    if (outcome_.flow.kind != FlowRequest::Kind::none)
+      throw Error("a step can call only one of exit, delay, suspend and rerun");
+    request.reason = printable(terms_.secrets.mask(request.reason));
+    outcome_.flow = std::move(request);
+    return outcome_.flow.kind == FlowRequest::Kind::exit ? ResumeLinks() : terms_.links();
+  }
+
+  std::string endpoint() override {
+    return cat(terms_.base_url.empty() ? world().address.url : terms_.base_url, '/', deployment_.name);
+  }
+  StateAccess& state() override { return *this; }
+
+ private:
+  static constexpr Time unstamped = Time::min();
+
+  [[nodiscard]] World& world() const { return transaction_.world(); }
+
+  void take(const std::string& scope, std::string_view what) {
+    if (transaction_.try_hold(scope, deadline_.remaining()) == Held::no) deadline_.expire(cat("waiting for ", what));
+  }
+
+  /// Takes all of the run's stores at once, in one order, so that two runs cannot deadlock.
+  Transaction& open(std::string_view store) override {
+    if (store.empty()) return transaction_;
+    const auto& stores = terms_.configuration.stores;
+    if (!has(stores, store))
+      throw ConfigurationError(cat("add \"", printable(store), "\" to this step's StepOptions::stores"));
+    if (!holds_stores_) {
+      for (const auto& name : stores) take(Keys::store(name), cat("the data store \"", name, '"'));
+      holds_stores_ = true;
+    }
+    return transaction_;
+  }
+
+  /// A hook lets go of everything while it waits, so that its endpoint can answer a provider's handshake.
+  template <class Wait>
+  void wait(const Wait& waiting) {
+    if (terms_.is_hook) {
+      checkpoint();
+      transaction_.release(deployment_.keys().scope());
+    }
+    std::exception_ptr failure;
+    try {
+      waiting();
+    } catch (const Cancelled&) {
+      transaction_.abandon(failure = std::current_exception());
+    } catch (...) {
+      failure = std::current_exception();
+    }
+    if (terms_.is_hook) take_back_scope();
+    if (failure) std::rethrow_exception(failure);
+  }
+
+  /// Without its scope a hook must not go on, whatever it catches.
+  void take_back_scope() {
+    try {
+      transaction_.hold(deployment_.keys().scope());
+    } catch (...) {
+      transaction_.abandon(std::current_exception());
+      throw;
+    }
+  }
+
+  /// Orders, dedupes and numbers what was emitted, and queues the workflows that it starts.
+  void stage_events() {
+    if (pending_.empty()) return;
+    const auto keys = deployment_.keys();
+    if (!deployment_.is_source()) transaction_.hold(keys.scope());
+    const auto time = now();
+    auto events = std::exchange(pending_, {});
+    for (auto& event : events) event.ts = event.ts == unstamped ? time : event.ts;
+    const auto is_older = [](const Event& a, const Event& b) { return a.ts < b.ts; };
+    if (!std::is_sorted(events.begin(), events.end(), is_older))
+      std::stable_sort(events.begin(), events.end(), is_older);
+    deduper_.filter(transaction_, events);
+    if (events.empty()) return;
+
+    auto seq = transaction_.get(keys.last_seq()).value_or(0);
+    for (auto& event : events) {
+      event.seq = ++seq;
+      transaction_.put(keys.event(seq, time), event.to_value());
+      trigger_on_event(transaction_, deployment_.name, event, terms_.handlers);
+    }
+    transaction_.put(keys.last_seq(), seq);
+    transaction_.publish(deployment_.name);
+    if (world().full_outcomes) std::move(events.begin(), events.end(), std::back_inserter(outcome_.events));
+  }
+
+  Transaction& transaction_;
+  const Deployment& deployment_;
+  Deadline& deadline_;
+  RunTerms terms_;
+  Deduper deduper_;
+  std::vector<Event> pending_;
+  bool holds_stores_ = false;
+  Outcome outcome_;
+};
+
+/// Stores a run that stands alone, outside any workflow, with all that a replay needs.
+inline void record_run(Transaction& transaction, const Deployment& deployment, std::string_view step, Time started,
+                       const Value& input, const Outcome& outcome) {
+  const auto keys = deployment.keys();
+  RunRecord run{.id = outcome.run_id,
+                .status = RunStatus::succeeded,
+                .created = started,
+                .ended = transaction.now(),
+                .place = {std::string(step)}};
+  transaction.put(keys.input(run.id), deployment.secrets.seal(input));
+  save_step(transaction, keys, run, run.place, started, outcome,
+            outcome.exception ? Value() : deployment.secrets.seal(step_output(outcome)));
+  if (outcome.exception) {
+    fail_run(transaction, keys, run, outcome.error);
+  } else {
+    run.save(transaction, keys);
+  }
+}
+
+/// Tells the driver that a run has ended, once that is durable.
+inline void report(World& world, const Deployment& deployment, const Outcome& outcome) {
+  if (outcome.exception) world.observer.logged(deployment.name, outcome.run_id, "failed: " + outcome.error);
+  world.observer.finished(deployment.name, outcome);
+}
+
+}  // namespace runnel::detail

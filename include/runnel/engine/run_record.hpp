@@ -1,0 +1,164 @@
+#pragma once
+
+// What is stored about a run: of a workflow, of an action, or of a source that failed.
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "runnel/engine/keys.hpp"
+#include "runnel/engine/secrets.hpp"
+#include "runnel/engine/transaction.hpp"
+
+namespace runnel::detail {
+
+/// Absent for what is empty, false or zero, which keeps records short.
+template <class T>
+Value unless_default(const T& value) {
+  return value == T{} ? Value() : Value(value);
+}
+
+enum class RunStatus : std::uint8_t {
+  queued,
+  running,
+  retrying,
+  delayed,
+  suspended,
+  rerunning,
+  // The run has ended.
+  succeeded,
+  exited,
+  cancelled,
+  failed,
+  replayed
+};
+
+inline constexpr std::array<std::string_view, 11> run_status_names{"queued",    "running",   "retrying",  "delayed",
+                                                                   "suspended", "rerunning", "succeeded", "exited",
+                                                                   "cancelled", "failed",    "replayed"};
+
+/// Where a run is, by name, so that it can go on in a program whose other steps have changed.
+struct Place {
+  std::string step{};                ///< Empty before the first.
+  std::vector<std::size_t> items{};  ///< The index in each loop around the step.
+
+  [[nodiscard]] std::string key() const {
+    auto text = step;
+    for (const auto index : items) text += cat('/', index);
+    return text;
+  }
+};
+
+struct RunRecord {
+  std::string id{};
+  RunStatus status = RunStatus::queued;
+  Time created{};
+  std::optional<Time> ended{};
+  std::optional<Time> due{};  ///< When a run that waits goes on.
+  std::string error{};
+  std::string reason{};  ///< Why it exited or was cancelled.
+
+  Place place{};
+  bool step_is_done = false;  ///< The run is just past `place`, rather than about to run it.
+  int executions = 0;         ///< Of any step. It gives step records their order.
+  int failures = 0;           ///< This and the next two are of the step at `place`.
+  int reruns = 0;
+  int crashes = 0;
+  Value carried{};  ///< For a rerun: its context and callback request, sealed.
+
+  bool caller_waits = false;  ///< For a custom response.
+  bool responded = false;
+  std::vector<std::string> handlers{};  ///< The error handlers that led to this run. None of them hears of its failure.
+
+  [[nodiscard]] bool has_ended() const { return status >= RunStatus::succeeded; }
+  [[nodiscard]] bool is_paused() const { return status >= RunStatus::delayed && status <= RunStatus::rerunning; }
+  [[nodiscard]] std::string idempotency_key() const {
+    return cat(id, '/', place.key(), reruns > 0 ? cat('.', reruns) : "");
+  }
+
+  /// What users see.
+  [[nodiscard]] std::vector<Member> summary() const {
+    return {{"id", id},
+            {"status", run_status_names.at(static_cast<std::size_t>(status))},
+            {"created", created},
+            {"ended", unless_default(ended)},
+            {"due", unless_default(due)},
+            {"step", unless_default(place.step)},
+            {"error", unless_default(error)},
+            {"reason", unless_default(reason)}};
+  }
+
+  void save(Transaction& transaction, Keys keys) const {
+    auto members = summary();
+    members.insert(members.end(), {{"items", unless_default(place.items)},
+                                   {"stepIsDone", unless_default(step_is_done)},
+                                   {"executions", unless_default(executions)},
+                                   {"failures", unless_default(failures)},
+                                   {"reruns", unless_default(reruns)},
+                                   {"crashes", unless_default(crashes)},
+                                   {"carried", carried},
+                                   {"callerWaits", unless_default(caller_waits)},
+                                   {"responded", unless_default(responded)},
+                                   {"handlers", unless_default(handlers)}});
+    transaction.put(keys.run(id), envelope(members));
+  }
+
+  static RunRecord from(const Value& stored) {
+    // Most members are absent, so this spares them the path that an absent Value carries.
+    const auto member = [&](std::string_view key) { return Value(find_member(stored.span(), key)); };
+    const auto count = [&](std::string_view key) { return static_cast<int>(member(key).value_or(0)); };
+    const auto* const status = std::find(run_status_names.begin(), run_status_names.end(), member("status").str());
+    return {.id = member("id").str(),
+            .status = static_cast<RunStatus>(status - run_status_names.begin()),
+            .created = member("created").as<Time>(),
+            .ended = member("ended").as<std::optional<Time>>(),
+            .due = member("due").as<std::optional<Time>>(),
+            .error = member("error").str(),
+            .reason = member("reason").str(),
+            .place = {member("step").str(), member("items").value_or(std::vector<std::size_t>())},
+            .step_is_done = member("stepIsDone").truthy(),
+            .executions = count("executions"),
+            .failures = count("failures"),
+            .reruns = count("reruns"),
+            .crashes = count("crashes"),
+            .carried = member("carried"),
+            .caller_waits = member("callerWaits").truthy(),
+            .responded = member("responded").truthy(),
+            .handlers = member("handlers").value_or(std::vector<std::string>())};
+  }
+
+  static RunRecord load(Transaction& transaction, Keys keys, std::string_view id) {
+    const auto stored = transaction.get(keys.run(id));
+    if (id.empty() || !stored.exists()) throw NotFound(cat("\"", keys.name, "\" has no run \"", printable(id), '"'));
+    return from(stored);
+  }
+};
+
+/// What later steps see of one: its exports, its `$return_value` and its `$summary`.
+inline Value step_output(const Outcome& outcome) {
+  auto members = outcome.exports.items();
+  members.emplace_back("$return_value", outcome.result);
+  members.emplace_back("$summary", unless_default(outcome.summary));
+  return envelope(members);
+}
+
+/// Stores the latest execution of the step at `place`. `output` is absent unless the run may go on from it.
+inline void save_step(Transaction& transaction, Keys keys, RunRecord& run, const Place& place, Time started,
+                      const Outcome& outcome, const Value& sealed_output) {
+  transaction.put(keys.step(run.id, place.key()), envelope({{"name", place.step},
+                                                            {"items", unless_default(place.items)},
+                                                            {"order", ++run.executions},
+                                                            {"attempt", run.failures + 1},
+                                                            {"started", started},
+                                                            {"ended", transaction.now()},
+                                                            {"logs", unless_default(outcome.logs)},
+                                                            {"error", unless_default(outcome.error)},
+                                                            {"output", sealed_output}}));
+}
+
+}  // namespace runnel::detail

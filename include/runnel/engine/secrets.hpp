@@ -1,0 +1,145 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "runnel/component/configuration.hpp"
+
+namespace runnel::detail {
+
+/// Keeps the text of a deployment's secret props out of messages and stored history.
+class Secrets {
+ public:
+  Secrets() = default;
+
+  explicit Secrets(const std::vector<NamedSecret>& secrets) {
+    for (const auto& secret : secrets) add(secret);
+  }
+
+  void add(const NamedSecret& secret) {
+    if (secret.text.empty() || !is_utf8(secret.text)) return;
+    const auto escaped = [](std::string_view text) { return std::string(between_quotes(quote(text))); };
+    const auto once = escaped(secret.text);
+    Known known{secret.name, secret.text, {once, escaped(once), url_encode(secret.text)}};
+    while (find(known.name) != nullptr) known.name += '+';
+    // Longest first, so that a secret that begins with another is masked whole.
+    const auto shorter = std::find_if(known_.begin(), known_.end(),
+                                      [&](const Known& other) { return other.text.size() < secret.text.size(); });
+    known_.insert(shorter, std::move(known));
+  }
+
+  /// `text` without the secrets, however they are URL-encoded or JSON-escaped in it.
+  [[nodiscard]] std::string mask(std::string_view text) const {
+    if (known_.empty()) return std::string(text);
+    std::string out;
+    while (!text.empty()) {
+      std::size_t length = 0;
+      for (auto secret = known_.begin(); secret != known_.end() && length == 0; ++secret)
+        length = secret->length_at_start_of(text);
+      out += length > 0 ? masked : text.substr(0, 1);
+      text.remove_prefix(std::max<std::size_t>(length, 1));
+    }
+    return out;
+  }
+
+  /// What to store in place of `value`: `{"value": …}` with the secrets masked, and a list of where each one stood.
+  /// A resumed or replayed run so gets its data back whole, and nothing that a sender writes can ask for a secret.
+  [[nodiscard]] Value seal(const Value& value) const {
+    const auto text = text_of(value);
+    if (std::none_of(known_.begin(), known_.end(), [&](const Known& secret) { return secret.occurs_in(text); })) {
+      return envelope({{"value", value}});
+    }
+    std::string out;
+    std::vector<Value> cuts;
+    std::size_t string_end = 0;
+    for (std::size_t at = 0; at < text.size();) {
+      std::size_t length = 1;
+      if (at >= string_end) {
+        if (text[at] == '"') string_end = skip_string(text, at);
+      } else if (const auto [secret, form] = match(text.substr(at, string_end - 1 - at)); secret != nullptr) {
+        cuts.push_back(array(out.size(), secret->name, form));
+        out += masked;
+        at += secret->forms.at(form).size();
+        continue;
+      } else if (text[at] == '\\') {
+        length = escape_length(text.substr(at));
+      }
+      out += text.substr(at, length);
+      at += length;
+    }
+    return envelope({{"value", Value(make_span(std::move(out)))}, {"secrets", cuts}});
+  }
+
+  /// The inverse of `seal`, with today's secrets. One that is gone stays masked.
+  [[nodiscard]] Value unseal(const Value& sealed) const {
+    auto value = sealed["value"];
+    const auto cuts = find_member(sealed.span(), "secrets");
+    if (cuts.text.empty()) return value;
+    const auto text = text_of(value);
+    std::string out;
+    std::size_t copied = 0;
+    for (const auto& cut : Value(cuts)) {
+      const auto* secret = find(cut[1].str());
+      if (secret == nullptr) continue;
+      const auto at = cut[0].as<std::size_t>();
+      out.append(text, copied, at - copied).append(secret->forms.at(cut[2].as<std::size_t>()));
+      copied = at + masked.size();
+    }
+    return Value(make_span(std::move(out.append(text, copied))));
+  }
+
+ private:
+  struct Known {
+    std::string name;
+    std::string text;
+    std::array<std::string, 3> forms;  ///< As it stands in a JSON string: plain, within JSON text, and URL-encoded.
+
+    [[nodiscard]] bool occurs_in(std::string_view json_text) const {
+      return std::any_of(forms.begin(), forms.end(),
+                         [&](const auto& form) { return json_text.find(form) != json_text.npos; });
+    }
+
+    /// Encoders differ in what they escape, so each byte may be in either form. 0 if it is not there.
+    [[nodiscard]] std::size_t length_at_start_of(std::string_view message) const {
+      if (message.starts_with(text)) return text.size();
+      if (message.starts_with(forms[0])) return forms[0].size();
+      std::size_t at = 0;
+      for (const char byte : text) {
+        if (percent_escape(message.substr(at)) == byte) {
+          at += 3;
+        } else if (at < message.size() && (message[at] == byte || (byte == ' ' && message[at] == '+'))) {
+          ++at;
+        } else {
+          return 0;
+        }
+      }
+      return at;
+    }
+  };
+
+  static std::size_t escape_length(std::string_view escape) { return escape.starts_with("\\u") ? 6 : 2; }
+
+  [[nodiscard]] const Known* find(std::string_view name) const {
+    const auto found =
+        std::find_if(known_.begin(), known_.end(), [&](const Known& secret) { return secret.name == name; });
+    return found == known_.end() ? nullptr : &*found;
+  }
+
+  [[nodiscard]] std::pair<const Known*, std::size_t> match(std::string_view text) const {
+    for (const auto& secret : known_) {
+      for (std::size_t form = 0; form < secret.forms.size(); ++form) {
+        if (text.starts_with(secret.forms.at(form))) return {&secret, form};
+      }
+    }
+    return {nullptr, 0};
+  }
+
+  std::vector<Known> known_;
+};
+
+}  // namespace runnel::detail

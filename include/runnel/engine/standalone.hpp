@@ -1,0 +1,200 @@
+#pragma once
+
+// Runs that are no part of a workflow: those of sources, and of actions that are called by name.
+
+#include <exception>
+#include <optional>
+#include <string>
+#include <utility>
+#include <variant>
+
+#include "runnel/engine/lifecycle.hpp"
+
+namespace runnel {
+
+/// What an action is given when it runs on its own.
+struct ActionInput {
+  Value event{};                  ///< Becomes `steps["trigger"]["event"]`.
+  Value steps{};                  ///< The results of earlier steps, by name.
+  std::string idempotency_key{};  ///< Without one, the run's id.
+};
+
+namespace detail {
+
+using Input = std::variant<HttpEvent, TimerEvent, ActionInput>;
+
+inline Value stored_form(const Input& input) {
+  if (const auto* request = std::get_if<HttpEvent>(&input))
+    return envelope({{"event", request->to_value()}, {"type", "request"}});
+  if (const auto* tick = std::get_if<TimerEvent>(&input))
+    return {{"event", {{"timestamp", tick->timestamp}}}, {"type", "tick"}};
+  const auto& action = std::get<ActionInput>(input);
+  return envelope({{"event", action.event},
+                   {"steps", action.steps},
+                   {"key", unless_default(action.idempotency_key)},
+                   {"type", "action"}});
+}
+
+/// For a replay of the run `id`.
+inline Input input_from(const Value& stored, const std::string& id) {
+  if (stored["type"] == "request") return HttpEvent::from(stored["event"]);
+  if (stored["type"] == "tick") return TimerEvent{stored["event"]["timestamp"].as<Time>()};
+  return ActionInput{stored["event"], stored["steps"], stored["key"].value_or(id)};
+}
+
+inline Response success_response() { return {.body = {R"({"success":true})", "application/json"}}; }
+
+/// One such run, from its hold to its sync.
+class StandaloneRun {
+ public:
+  /// The run's time starts now.
+  StandaloneRun(World& world, const Deployment& deployment, TimeLimit limit)
+      : world_(world), deployment_(deployment), deadline_(world.clock, limit), transaction_(world) {}
+
+  [[nodiscard]] Transaction& transaction() { return transaction_; }
+
+  /// Waits for a source's earlier runs to end, and says whether it may run. Empty if its time ran out first.
+  std::optional<Gate> take_turn() {
+    if (transaction_.try_hold(deployment_.keys().scope(), deadline_.remaining()) == Held::no) return std::nullopt;
+    return read_gate(transaction_, deployment_);
+  }
+
+  /// `bookkeeping` is committed with the run, whether that fails or not. What the run throws is in the outcome;
+  /// this itself throws only if nothing could be stored.
+  Outcome perform(const Input& input, const Changes& bookkeeping = {}) {
+    const auto started = transaction_.now();
+    const bool is_request = std::holds_alternative<HttpEvent>(input);
+    Run run(transaction_, deployment_, deadline_, terms(started, is_request));
+    auto outcome = std::move(execute(run, input));
+    if (deadline_.remaining() + overrun_grace <= Duration::zero())
+      return record_overrun(std::move(outcome), input, started, bookkeeping);
+
+    const bool is_senders_fault = is_request && answer(outcome);
+    if ((outcome.exception && !is_senders_fault) || deployment_.type.is_action()) {
+      record_run(transaction_, deployment_, "run", started, stored_form(input), outcome);
+    }
+    for (const auto& [key, entry] : bookkeeping) transaction_.put(key, entry.value);
+    run.commit();
+    transaction_.finish(deployment_.keys().scope());
+    report(world_, deployment_, outcome);
+    return outcome;
+  }
+
+ private:
+  RunTerms terms(Time started, bool is_request) {
+    RunTerms terms{
+        .id = world_.run_ids.next(started), .configuration = deployment_.configuration, .secrets = deployment_.secrets};
+    const auto& endpoint = deployment_.configuration.endpoint;
+    if (deployment_.type.is_action()) {
+      // Nothing pauses outside a workflow, so these lead nowhere.
+      terms.links = [this] {
+        return ResumeLinks{world_.address.url + "/_runs/resume", world_.address.url + "/_runs/cancel"};
+      };
+    } else if (!is_request) {
+      terms.cannot_respond = "a tick has no request to answer";
+    } else if (!endpoint || !endpoint->options.custom_response) {
+      terms.cannot_respond = "declare the HttpInterface with {.custom_response = true}";
+    }
+    return terms;
+  }
+
+  Outcome& execute(Run& run, const Input& input) const {
+    const auto& type = deployment_.type;
+    if (const auto* action = std::get_if<ActionInput>(&input)) {
+      auto steps = action->steps.items();
+      if (action->event.exists() || !action->steps.contains("trigger")) {
+        std::erase_if(steps, [](const Member& member) { return member.key == "trigger"; });
+        steps.emplace_back("trigger", envelope({{"event", action->event}}));
+      }
+      const StepContext context{
+          .run_id = run.id(), .idempotency_key = action->idempotency_key.empty() ? run.id() : action->idempotency_key};
+      return run.execute_step(envelope(steps), context,
+                              [&](Step& step) { return type.on_step(*run.instantiate(type), step); });
+    }
+    return run.execute([&] {
+      if (const auto* request = std::get_if<HttpEvent>(&input)) {
+        if (type.on_request == nullptr) throw ConfigurationError("this source has no run(const HttpEvent&)");
+        type.on_request(*run.instantiate(type), *request);
+      } else {
+        if (type.on_tick == nullptr) throw ConfigurationError("this source has no run(const TimerEvent&)");
+        type.on_tick(*run.instantiate(type), std::get<TimerEvent>(input));
+      }
+    });
+  }
+
+  /// Decides what the sender gets. True if the request was at fault, and is therefore not to be kept.
+  bool answer(Outcome& outcome) const {
+    if (!outcome.exception) {
+      if (!outcome.response) outcome.response = success_response();
+      return false;
+    }
+    if (const auto rejected = caught_as<Rejected>(outcome.exception);
+        rejected && rejected->status >= 200 && rejected->status < 600) {
+      outcome.response = error_response(rejected->status, std::exchange(outcome.error, {}));
+      outcome.exception = nullptr;
+      return true;
+    }
+    if (const auto invalid = caught_as<ValueError>(outcome.exception); invalid && invalid->from_request) {
+      outcome.response = {.status = 400,
+                          .body = {{"error", outcome.error}, {"path", deployment_.secrets.mask(invalid->path)}}};
+      return true;
+    }
+    outcome.response = deadline_.timeout() ? error_response(504, "the run timed out", outcome.run_id)
+                                           : error_response(500, "the run failed", outcome.run_id);
+    return false;
+  }
+
+  /// The run has lost its holds, so only the fact of its failure can be stored, and that by a new transaction.
+  Outcome record_overrun(Outcome late, const Input& input, Time started, const Changes& bookkeeping) {
+    Outcome outcome{.run_id = late.run_id,
+                    .response = error_response(504, "the run timed out", late.run_id),
+                    .logs = std::move(late.logs)};
+    outcome.exception = std::make_exception_ptr(overrun_error(deadline_.limit()));
+    outcome.error = message_of(outcome.exception);
+    Transaction transaction(world_);
+    if (!bookkeeping.empty()) transaction.hold(deployment_.keys().scope());
+    for (const auto& [key, entry] : bookkeeping) {
+      // A later tick may have moved the timer on meanwhile.
+      if (key != deployment_.keys().timer() || transaction.get(key)["due"] < entry.value["due"])
+        transaction.put(key, entry.value);
+    }
+    record_run(transaction, deployment_, "run", started, stored_form(input), outcome);
+    transaction.finish(deployment_.keys().scope());
+    report(world_, deployment_, outcome);
+    return outcome;
+  }
+
+  World& world_;
+  const Deployment& deployment_;
+  Deadline deadline_;
+  Transaction transaction_;
+};
+
+/// Fires the timer if it is due, and says when it is due next. After downtime, one tick stands for all that were
+/// missed.
+inline std::optional<Time> tick_if_due(World& world, const Deployment& deployment) {
+  if (!deployment.timetable) return std::nullopt;
+  const auto keys = deployment.keys();
+  StandaloneRun run(world, deployment, deployment.other_limit());
+  auto& transaction = run.transaction();
+  const auto gate = run.take_turn();
+  if (!gate) return transaction.now();
+  auto timer = TimerPosition::from(transaction.get(keys.timer()));
+  if (gate != Gate::open || !timer) return std::nullopt;
+
+  const auto now = transaction.now();
+  const bool is_stale = deployment.timetable->is_stale(timer->due, timer->planned, now);
+  if (timer->due > now && !is_stale) return timer->due;
+  const TimerPosition next{timer->schedule, deployment.timetable->next(is_stale ? now : timer->due, now), now};
+  if (is_stale || deployment.workflow) {
+    if (!is_stale) enqueue(transaction, deployment.name, {.event = {{"timestamp", timer->due}}});
+    transaction.put(keys.timer(), next.to_value());
+    transaction.finish(keys.scope());
+  } else {
+    run.perform(TimerEvent{timer->due}, {{keys.timer(), {next.to_value()}}});
+  }
+  return next.due;
+}
+
+}  // namespace detail
+}  // namespace runnel

@@ -1,0 +1,306 @@
+#pragma once
+
+#include <cstdint>
+#include <exception>
+#include <functional>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "runnel/engine/links.hpp"
+#include "runnel/engine/progress.hpp"
+#include "runnel/engine/replies.hpp"
+#include "runnel/engine/standalone.hpp"
+
+namespace runnel::detail {
+
+/// Thrown past a step that came back so late that its transaction can no longer commit.
+struct Overrun : Timeout {
+  explicit Overrun(TimeLimit limit) : Timeout(overrun_error(limit)) {}
+};
+
+/// Takes one run as far as it can go, one commit for each step. The caller holds `slot`, which names the run.
+class WorkflowRun {
+ public:
+  WorkflowRun(Transaction& transaction, const Deployment& workflow, const Plan& plan, std::string slot, RunRecord run)
+      : transaction_(transaction),
+        workflow_(workflow),
+        plan_(plan),
+        keys_(workflow.keys()),
+        slot_(std::move(slot)),
+        run_(std::move(run)) {
+    outcome_.run_id = run_.id;
+  }
+
+  /// Returns when the run has ended, waits, or finds `keep_going` false between two steps.
+  /// Its last commit is left for the caller to sync, so that one sync also serves the claim of the next run.
+  void drive(const std::function<bool()>& keep_going) {
+    if (!run_.has_ended() && attempt([&] { progress_.emplace(transaction_, workflow_, plan_, run_); })) {
+      for (const auto* step = seek(); step != nullptr;) {
+        if (!keep_going()) return set_aside(transaction_.now());
+        transaction_.sync();
+        step = perform(*step);
+      }
+    }
+    transaction_.commit();
+  }
+
+  /// Ends the run without running anything.
+  void fail(const std::exception_ptr& exception) {
+    outcome_.exception = exception;
+    outcome_.error = printable(workflow_.secrets.mask(message_of(exception)));
+    end(RunStatus::failed);
+  }
+
+  /// Takes in why a paused run was woken. The caller holds the workflow's scope.
+  void wake() {
+    const auto answer = answer_to_links(transaction_, keys_, run_);
+    transaction_.remove(keys_.links(run_.id));
+    const auto request = workflow_.secrets.unseal(answer["request"]);
+    if (answer["cancel"].truthy()) return end(RunStatus::cancelled, "its cancel link was used");
+    if (run_.status == RunStatus::suspended && !answer.exists())
+      return end(RunStatus::cancelled, "nobody resumed it in time");
+    if (run_.status == RunStatus::rerunning) {
+      const auto context = workflow_.secrets.unseal(run_.carried)["context"];
+      run_.carried = workflow_.secrets.seal(envelope({{"context", context}, {"callback", request}}));
+      ++run_.reruns;
+    } else if (answer.exists()) {
+      add_to_output({"$resume_data", request});
+    }
+  }
+
+  [[nodiscard]] RunRecord& record() { return run_; }
+  /// Empty while the run has not ended.
+  [[nodiscard]] std::optional<Outcome> outcome() && {
+    return run_.has_ended() ? std::optional(std::move(outcome_)) : std::nullopt;
+  }
+
+ private:
+  /// Runs the author's code outside a step: a condition, or a list of items. If that throws, the run fails.
+  template <class Code>
+  bool attempt(const Code& code) {
+    try {
+      code();
+      return true;
+    } catch (...) {
+      fail(std::current_exception());
+      return false;
+    }
+  }
+
+  /// Finds the next step, and records that the run is there or has ended.
+  const PlannedStep* seek() {
+    const PlannedStep* step = nullptr;
+    if (!attempt([&] { step = progress_->seek(); })) return nullptr;
+    if (step == nullptr) {
+      progress_->was_filtered() ? end(RunStatus::exited, "only_if did not hold") : end(RunStatus::succeeded);
+      return nullptr;
+    }
+    if (std::exchange(run_.step_is_done, false)) {
+      run_.failures = run_.reruns = 0;
+      run_.carried = {};
+    }
+    run_.place = progress_->place_of(*step);
+    return step;
+  }
+
+  /// Runs one step and commits it. Gives the step after it, unless the run ends or waits.
+  const PlannedStep* perform(const PlannedStep& step) {
+    auto& world = transaction_.world();
+    const auto started = transaction_.now();
+    const auto steps = progress_->steps();
+    // The run's terms refer to these, and props that vary are filled in within the run, where they may throw.
+    auto configuration = step.varies() ? std::optional<Configuration>(std::in_place) : std::nullopt;
+    auto secrets = step.varies() ? std::optional(workflow_.secrets) : std::nullopt;
+    Deadline deadline(world.clock,
+                      plan_.time_limit(step, workflow_.configuration.endpoint ? request_timeout : other_timeout));
+    Run run(transaction_, workflow_, deadline,
+            {.id = run_.id,
+             .configuration = configuration ? *configuration : step.fixed(),
+             .secrets = secrets ? *secrets : workflow_.secrets,
+             .cannot_respond = why_it_cannot_respond(),
+             .links = [&] { return links(); },
+             .handlers = run_.handlers});
+
+    const auto& outcome = run.execute_step(steps, step_context(), [&](Step& argument) {
+      if (step.code) return step.code(argument);
+      if (configuration && secrets) {
+        *configuration = step.configure(steps, world.environment);
+        for (const auto& secret : configuration->secrets) secrets->add(secret);
+      }
+      return step.action.on_step(*run.instantiate(step.action), argument);
+    });
+    if (deadline.remaining() + overrun_grace <= Duration::zero()) throw Overrun(deadline.limit());
+    transaction_.expire_in(2 * Transaction::usual_patience);
+
+    run_.crashes = 0;
+    collect(outcome);
+    const auto* next = outcome.exception ? after_failure(step, started, outcome) : after_success(started, outcome);
+    if (next != nullptr) run_.save(transaction_, keys_);
+    run.commit();
+    return next;
+  }
+
+  /// A failure here must not pass for the step's own, or the step would be blamed for the disk.
+  ResumeLinks links() {
+    try {
+      return issue_links(transaction_.world(), workflow_, run_);
+    } catch (...) {
+      transaction_.abandon(std::current_exception());
+      throw;
+    }
+  }
+
+  [[nodiscard]] std::string_view why_it_cannot_respond() const {
+    const auto& endpoint = workflow_.configuration.endpoint;
+    if (!endpoint || !endpoint->options.custom_response)
+      return "start the workflow with webhook({.custom_response = true})";
+    return run_.responded ? "an earlier step has responded" : "";
+  }
+
+  [[nodiscard]] StepContext step_context() const {
+    StepContext context{run_.id, run_.failures + 1, run_.idempotency_key(), run_.reruns + 1};
+    if (run_.carried.exists()) {
+      const auto carried = workflow_.secrets.unseal(run_.carried);
+      context.rerun_context = carried["context"];
+      context.callback_request = carried["callback"];
+    }
+    return context;
+  }
+
+  void collect(const Outcome& step) {
+    if (!transaction_.world().full_outcomes) return;
+    outcome_.logs.insert(outcome_.logs.end(), step.logs.begin(), step.logs.end());
+    outcome_.events.insert(outcome_.events.end(), step.events.begin(), step.events.end());
+    outcome_.result = step.result;
+  }
+
+  const PlannedStep* after_success(Time started, const Outcome& outcome) {
+    using Kind = FlowRequest::Kind;
+    const auto& flow = outcome.flow;
+    const auto output = step_output(outcome);
+    save_step(transaction_, keys_, run_, run_.place, started, outcome, workflow_.secrets.seal(output));
+    if (outcome.response) {
+      run_.responded = true;
+      if (run_.caller_waits)
+        store_reply(transaction_, workflow_, run_.id, *outcome.response, outcome.response->immediate);
+      run_.caller_waits = run_.caller_waits && !outcome.response->immediate;
+    }
+    run_.step_is_done = flow.kind != Kind::rerun || run_.reruns >= flow.max_reruns;
+    if (flow.kind == Kind::exit) {
+      end(RunStatus::exited, flow.reason);
+    } else if (flow.kind == Kind::delay || flow.kind == Kind::suspend) {
+      pause(flow.kind == Kind::delay ? RunStatus::delayed : RunStatus::suspended, flow.wait);
+    } else if (!run_.step_is_done) {
+      run_.failures = 0;
+      run_.carried = workflow_.secrets.seal(envelope({{"context", flow.context}}));
+      pause(RunStatus::rerunning, flow.wait);
+    } else {
+      progress_->pass(output);
+      return seek();
+    }
+    return nullptr;
+  }
+
+  const PlannedStep* after_failure(const PlannedStep& step, Time started, const Outcome& outcome) {
+    const auto& exception = outcome.exception;
+    const auto retry = step.options.retry.value_or(plan_.options().retry);
+    const auto rejected = caught_as<Rejected>(exception);
+    const bool retries = run_.failures + 1 < retry.attempts && !rejected && !caught_as<ConfigurationError>(exception) &&
+                         !caught_as<Timeout>(exception);
+    const bool goes_on = step.options.may_fail && !retries && !rejected;
+    const auto output = goes_on ? Value{{"$error", outcome.error}} : Value();
+    save_step(transaction_, keys_, run_, run_.place, started, outcome,
+              goes_on ? workflow_.secrets.seal(output) : Value());
+    const auto message = cat("step \"", step.name, "\": ", outcome.error);
+    if (retries || goes_on)
+      transaction_.world().observer.logged(workflow_.name, run_.id,
+                                           cat(retries ? "will retry " : "going on after ", message));
+
+    if (goes_on) {
+      run_.step_is_done = true;
+      progress_->pass(output);
+      return seek();
+    }
+    if (retries) {
+      run_.status = RunStatus::retrying;
+      set_aside(after(transaction_.now(), backoff(retry.backoff, ++run_.failures, retry.max_backoff)));
+    } else if (rejected) {
+      answer_caller(error_response(rejected->status, outcome.error));
+      end(RunStatus::exited, outcome.error);
+    } else {
+      outcome_.exception = exception;
+      outcome_.error = message;
+      end(RunStatus::failed);
+    }
+    return nullptr;
+  }
+
+  /// With `response`, or else with what a step gave, or else with success.
+  void answer_caller(std::optional<Response> response = {}) {
+    if (!std::exchange(run_.caller_waits, false)) return;
+    if (!response) response = load_reply(transaction_, workflow_, run_.id, false);
+    store_reply(transaction_, workflow_, run_.id, response.value_or(success_response()), true);
+  }
+
+  void add_to_output(const Member& member) {
+    const auto key = keys_.step(run_.id, run_.place.key());
+    auto record = transaction_.get(key).items();
+    for (auto& [name, value] : record) {
+      if (name != "output") continue;
+      auto output = workflow_.secrets.unseal(value).items();
+      output.push_back(member);
+      value = workflow_.secrets.seal(envelope(output));
+    }
+    transaction_.put(key, envelope(record));
+  }
+
+  /// Has the run go on at `due`. Where order is strict, it keeps its slot, so that no later run overtakes it.
+  void set_aside(Time due) {
+    run_.due = due;
+    run_.save(transaction_, keys_);
+    if (plan_.options().concurrency == 1) {
+      transaction_.put(slot_, {{"run", run_.id}, {"due", due}});
+    } else {
+      transaction_.remove(slot_);
+      transaction_.put(keys_.timed(due, run_.id), true);
+    }
+    transaction_.commit();
+  }
+
+  /// It holds the workflow's scope until the step commits, so that a post to its links cannot slip between.
+  void pause(RunStatus status, Duration wait) {
+    transaction_.hold(keys_.scope());
+    answer_caller();
+    const auto due = after(transaction_.now(), wait);
+    run_.status = status;
+    run_.due = due;
+    run_.save(transaction_, keys_);
+    transaction_.remove(slot_);
+    transaction_.put(
+        answer_to_links(transaction_, keys_, run_).exists() ? keys_.ready(run_.id) : keys_.timed(due, run_.id), true);
+  }
+
+  void end(RunStatus status, std::string reason = {}) {
+    answer_caller(status == RunStatus::failed ? std::optional(error_response(500, "the run failed", run_.id))
+                                              : std::nullopt);
+    transaction_.remove(slot_);
+    run_.due.reset();
+    if (status == RunStatus::failed) return fail_run(transaction_, keys_, run_, outcome_.error);
+    run_.status = status;
+    run_.reason = std::move(reason);
+    run_.ended = transaction_.now();
+    run_.save(transaction_, keys_);
+  }
+
+  Transaction& transaction_;
+  const Deployment& workflow_;
+  const Plan& plan_;
+  Keys keys_;
+  std::string slot_;
+  RunRecord run_;
+  std::optional<Progress> progress_;
+  Outcome outcome_;
+};
+
+}  // namespace runnel::detail
