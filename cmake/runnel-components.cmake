@@ -1,0 +1,106 @@
+# The targets that need more than nlohmann/json: runnel::crypto, runnel::zones, runnel::host and runnel::postgres.
+# Each is defined on demand, so that a user of the SDK alone searches for none of their libraries.
+# The source tree and the installed package share this file.
+
+include_guard(GLOBAL)
+cmake_policy(VERSION 3.22...3.28)
+include("${CMAKE_CURRENT_LIST_DIR}/runnel-httplib.cmake")
+
+# Defines runnel::<component> if all that it needs is there. Sets `missing_var` to the list of what is not.
+function(runnel_find_component component missing_var)
+  set(links runnel::runnel)
+  set(definitions "")
+  set(missing "")
+  if(TARGET runnel::${component})
+    set(${missing_var} "" PARENT_SCOPE)
+    return()
+  elseif(component STREQUAL "crypto")
+    _runnel_link_package(OpenSSL OpenSSL::Crypto libssl-dev)
+  elseif(component STREQUAL "zones")
+    _runnel_link_cctz()
+  elseif(component STREQUAL "host")
+    _runnel_link_component(crypto)
+    _runnel_link_component(zones)
+    _runnel_link_package(Threads Threads::Threads libc6-dev)
+    _runnel_link_package(SQLite3 SQLite::SQLite3 libsqlite3-dev)
+    _runnel_link_package(CURL CURL::libcurl libcurl4-openssl-dev)
+    _runnel_link_package(ZLIB ZLIB::ZLIB zlib1g-dev)
+    _runnel_link_package(simdjson simdjson::simdjson libsimdjson-dev)
+    _runnel_link_package(CLI11 CLI11::CLI11 libcli11-dev)
+    if(NOT missing) # Download nothing for a host that cannot be built anyway.
+      runnel_find_httplib(missing)
+      list(APPEND links runnel::httplib)
+    endif()
+    set(definitions RUNNEL_HOST=1 CPPHTTPLIB_LISTEN_BACKLOG=4096)
+  elseif(component STREQUAL "postgres")
+    _runnel_link_component(host)
+    _runnel_link_package(PostgreSQL PostgreSQL::PostgreSQL libpq-dev)
+    set(definitions RUNNEL_POSTGRES=1)
+  else()
+    set(missing "a known name (crypto, zones, host or postgres)")
+  endif()
+
+  if(NOT missing)
+    add_library(runnel::${component} INTERFACE IMPORTED GLOBAL)
+    target_link_libraries(runnel::${component} INTERFACE ${links})
+    target_compile_definitions(runnel::${component} INTERFACE ${definitions})
+  endif()
+  set(${missing_var} "${missing}" PARENT_SCOPE)
+endfunction()
+
+# Defines each component that a target in or below `directory` links. With add_subdirectory and FetchContent, this
+# runs once the whole project has been read, so that linking runnel::host is all it takes to get it.
+function(runnel_find_linked_components directory)
+  get_directory_property(targets DIRECTORY "${directory}" BUILDSYSTEM_TARGETS)
+  foreach(target IN LISTS targets)
+    get_target_property(own ${target} LINK_LIBRARIES)
+    get_target_property(passed_on ${target} INTERFACE_LINK_LIBRARIES)
+    string(REGEX MATCHALL "runnel::(crypto|zones|host|postgres)" linked "${own};${passed_on}")
+    foreach(name IN LISTS linked)
+      string(REPLACE "runnel::" "" component ${name})
+      runnel_find_component(${component} missing)
+      if(missing)
+        list(JOIN missing ", " missing)
+        message(FATAL_ERROR "${target} links ${name}, which needs ${missing}.")
+      endif()
+    endforeach()
+  endforeach()
+
+  get_directory_property(children DIRECTORY "${directory}" SUBDIRECTORIES)
+  foreach(child IN LISTS children)
+    runnel_find_linked_components("${child}")
+  endforeach()
+endfunction()
+
+# The macros below add to `links` and `missing` in runnel_find_component.
+
+macro(_runnel_link_component name)
+  runnel_find_component(${name} missing_below)
+  list(APPEND missing ${missing_below})
+  list(APPEND links runnel::${name})
+endmacro()
+
+macro(_runnel_link_package package target debian_package)
+  if(NOT TARGET ${target})
+    find_package(${package} QUIET)
+  endif()
+  if(NOT TARGET ${target})
+    list(APPEND missing "${package} (${debian_package})")
+  endif()
+  list(APPEND links ${target})
+endmacro()
+
+# Debian ships no CMake package for cctz.
+macro(_runnel_link_cctz)
+  if(NOT TARGET cctz::cctz)
+    find_path(RUNNEL_CCTZ_INCLUDE_DIR cctz/time_zone.h)
+    find_library(RUNNEL_CCTZ_LIBRARY cctz)
+    if(RUNNEL_CCTZ_INCLUDE_DIR AND RUNNEL_CCTZ_LIBRARY)
+      add_library(cctz::cctz UNKNOWN IMPORTED)
+      set_target_properties(cctz::cctz PROPERTIES
+        IMPORTED_LOCATION "${RUNNEL_CCTZ_LIBRARY}"
+        INTERFACE_INCLUDE_DIRECTORIES "${RUNNEL_CCTZ_INCLUDE_DIR}")
+    endif()
+  endif()
+  _runnel_link_package(cctz cctz::cctz libcctz-dev)
+endmacro()

@@ -1,0 +1,51 @@
+# Checks on the source tree itself.
+
+add_test(NAME "Headers include only what their layer may"
+  COMMAND "${CMAKE_COMMAND}" -P "${CMAKE_CURRENT_SOURCE_DIR}/layers.cmake")
+add_test(NAME "C++ in the docs comes from files that are compiled"
+  COMMAND "${CMAKE_COMMAND}" -P "${CMAKE_CURRENT_SOURCE_DIR}/snippets.cmake")
+
+# The checks below cover every header, so they need every library.
+if(NOT TARGET runnel::postgres)
+  return()
+endif()
+
+function(add_build_test name target)
+  add_test(NAME "${name}" COMMAND "${CMAKE_COMMAND}" --build "${PROJECT_BINARY_DIR}" --target ${target} --parallel 2)
+  set_tests_properties("${name}" PROPERTIES LABELS headers TIMEOUT 1800 PROCESSORS 2 RESOURCE_LOCK build_folder)
+endfunction()
+
+# Parsing a big library takes longer than most of our headers do, so a header that includes one gets it precompiled.
+# It gets none that it does not include, which would hide a missing #include.
+add_custom_target(each-header)
+function(compile_alone header)
+  runnel_outside_includes("${PROJECT_SOURCE_DIR}/include/${header}" libraries)
+  list(FILTER libraries INCLUDE REGEX "^(nlohmann/json.hpp|httplib.h)$")
+  list(SORT libraries)
+  string(MAKE_C_IDENTIFIER "alone;${libraries}" group)
+  if(NOT TARGET ${group})
+    add_library(${group} OBJECT EXCLUDE_FROM_ALL)
+    target_link_libraries(${group} PRIVATE runnel::postgres)
+    list(TRANSFORM libraries REPLACE ".+" "<\\0>")
+    target_precompile_headers(${group} PRIVATE ${libraries})
+    add_dependencies(each-header ${group})
+  endif()
+  file(CONFIGURE OUTPUT "${header}.cpp" CONTENT "#include <${header}>\n")
+  target_sources(${group} PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/${header}.cpp")
+endfunction()
+
+set(CMAKE_EXPORT_COMPILE_COMMANDS OFF) # These files hold nothing for clang-tidy or an editor.
+file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}/include"
+  "${PROJECT_SOURCE_DIR}/include/*.hpp")
+set(everything "")
+foreach(header IN LISTS headers)
+  compile_alone(${header})
+  string(APPEND everything "#include <${header}>\n")
+endforeach()
+add_build_test("Each header compiles alone" each-header)
+
+file(CONFIGURE OUTPUT first.cpp CONTENT "${everything}int main() {}\n")
+file(CONFIGURE OUTPUT second.cpp CONTENT "${everything}")
+add_executable(everything-twice EXCLUDE_FROM_ALL first.cpp second.cpp)
+target_link_libraries(everything-twice PRIVATE runnel::postgres)
+add_build_test("Two files that include everything link together" everything-twice)

@@ -1,0 +1,51 @@
+# Fails for each #include that crosses the layers the wrong way. Run it with `cmake -P`.
+
+cmake_minimum_required(VERSION 3.22)
+cmake_path(SET root NORMALIZE "${CMAKE_CURRENT_LIST_DIR}/../../")
+include("${root}cmake/includes.cmake")
+
+# What each folder may include, besides itself.
+set(below_core "")
+set(below_services core)
+set(below_component core services)
+set(below_kit core component)
+set(below_engine core services component)
+set(below_testing core services component engine)
+set(below_backends core services)
+set(below_host core services component engine backends)
+
+# Sets `result_var` to the folder of include/runnel that holds `file`, or to its name if it is an entry point.
+function(layer_of file result_var)
+  cmake_path(RELATIVE_PATH file BASE_DIRECTORY "${root}include/runnel")
+  string(REGEX MATCH "^[^/]+" layer "${file}")
+  set(${result_var} "${layer}" PARENT_SCOPE)
+endfunction()
+
+file(GLOB_RECURSE headers "${root}include/runnel/*")
+foreach(header IN LISTS headers)
+  layer_of("${header}" layer)
+  if(layer MATCHES "\\.hpp$")
+    continue()
+  elseif(NOT DEFINED below_${layer})
+    message(SEND_ERROR "${header} is in a folder that this check does not know.")
+  endif()
+  runnel_direct_includes("${header}" own outside)
+  foreach(included IN LISTS own)
+    layer_of("${included}" other)
+    if(NOT other STREQUAL layer AND NOT other IN_LIST below_${layer})
+      message(SEND_ERROR "${header} includes ${included}, but ${layer}/ may include only: ${below_${layer}}")
+    endif()
+  endforeach()
+endforeach()
+
+foreach(entry_point IN ITEMS runnel.hpp runner.hpp)
+  runnel_outside_includes("${root}include/runnel/${entry_point}" libraries)
+  if(NOT "nlohmann/json.hpp" IN_LIST libraries)
+    message(SEND_ERROR "The includes of ${entry_point} could not be followed.")
+  endif()
+  # The headers of the standard library have no extension. The other two are the C library's.
+  list(FILTER libraries EXCLUDE REGEX "^([a-z_]+|iconv\\.h|unistd\\.h|nlohmann/json\\.hpp)$")
+  if(libraries)
+    message(SEND_ERROR "${entry_point} may need nlohmann/json alone, but it reaches: ${libraries}")
+  endif()
+endforeach()

@@ -1,0 +1,43 @@
+# Fails for each ```cpp block in the docs that is not a run of lines, indentation aside, from the file named in the
+# `<!-- from: path -->` line just above it. Run it with `cmake -P`.
+
+cmake_minimum_required(VERSION 3.22)
+cmake_path(SET root NORMALIZE "${CMAKE_CURRENT_LIST_DIR}/../../")
+
+# Sets `result_var` to the text of `file` without indentation, and with a line break at each end.
+function(read_unindented file result_var)
+  file(READ "${file}" text)
+  string(REGEX REPLACE "\n[ \t]+" "\n" text "\n${text}\n")
+  set(${result_var} "${text}" PARENT_SCOPE)
+endfunction()
+
+function(check_snippet page line_above code)
+  string(REGEX MATCH "[^\n]+" first_line "${code}")
+  set(block "${page}: the block that starts with `${first_line}`")
+  if(NOT line_above MATCHES "^<!-- from: ([^ ]+) -->$")
+    message(SEND_ERROR "${block} needs a line `<!-- from: path -->` just above it.")
+    return()
+  endif()
+  set(source "${CMAKE_MATCH_1}")
+  if(NOT source MATCHES "\\.(cpp|hpp|inl)$" OR NOT EXISTS "${root}${source}")
+    message(SEND_ERROR "${block} names ${source}, which is no C++ file of the project.")
+    return()
+  endif()
+  read_unindented("${root}${source}" text)
+  string(FIND "${text}" "${code}\n" position)
+  if(position EQUAL -1)
+    message(SEND_ERROR "${block} differs from ${source}.")
+  endif()
+endfunction()
+
+file(GLOB pages RELATIVE "${root}" "${root}README.md" "${root}docs/*.md")
+foreach(page IN LISTS pages)
+  read_unindented("${root}${page}" rest)
+  while(rest MATCHES "([^\n]*)\n```(cpp|c\\+\\+)(\n.*)")
+    set(line_above "${CMAKE_MATCH_1}")
+    set(rest "${CMAKE_MATCH_3}")
+    string(FIND "${rest}" "\n```" end)
+    string(SUBSTRING "${rest}" 0 ${end} code)
+    check_snippet("${page}" "${line_above}" "${code}")
+  endwhile()
+endforeach()
