@@ -14,7 +14,7 @@ TEST_CASE("Hello greets by name, and counts its calls") {
   hello.request({.method = "GET"});
   const auto outcome = hello.request({.method = "POST", .body = {{"name", "Ada"}}});
 
-  CHECK(outcome.response->body["message"] == "Hi, Ada!");
+  CHECK(outcome.response->body.json()["message"] == "Hi, Ada!");
   CHECK(outcome.events.at(0).summary == "Greeted Ada");
   CHECK(hello.db().get("count") == 2);
 }
