@@ -17,17 +17,19 @@ class App : public detail::PropOwner {
  public:
   App(detail::PropOwner* owner, std::string_view name) : entry_(owner, name), owner_(*owner) {}
 
-  /// A URL with no scheme is appended to `base_url()`. Only requests to that origin go through `authorize`.
+  /// Sends `request` to its `full_url`. Only requests to the origin of `base_url()` go through `authorize`.
   Reply fetch(Request request) const {  // NOLINT(*-nodiscard)
-    auto base = base_url();
-    const bool is_ours = [&] {
-      if (detail::UrlParts(request.url).is_http()) return detail::origin_of(request.url) == detail::origin_of(base);
-      while (base.ends_with('/')) base.pop_back();
-      request.url = detail::cat(base, request.url.empty() || request.url.starts_with('/') ? "" : "/", request.url);
-      return true;
-    }();
-    if (is_ours) authorize(request);
+    request.url = full_url(request.url);
+    if (detail::origin_of(request.url) == detail::origin_of(base_url())) authorize(request);
     return InRun::fetch(request);
+  }
+
+  /// `url` if it starts with `http://` or `https://`, and otherwise `base_url()` with `url` appended.
+  [[nodiscard]] std::string full_url(std::string_view url) const {
+    if (detail::UrlParts(url).is_http()) return std::string(url);
+    auto base = base_url();
+    while (base.ends_with('/')) base.pop_back();
+    return detail::cat(base, url.empty() || url.starts_with('/') || url.starts_with('?') ? "" : "/", url);
   }
 
   [[nodiscard]] virtual std::string base_url() const = 0;

@@ -2,7 +2,9 @@
 
 // How each type that a Prop can hold is read, named and kept secret.
 
+#include <algorithm>
 #include <concepts>
+#include <initializer_list>
 #include <string>
 #include <string_view>
 #include <type_traits>
@@ -78,9 +80,29 @@ inline Fields read_fields(const Value& value) {
 /// Whether a header or query entry of this name is likely to hold a credential.
 inline bool names_a_credential(std::string_view name) {
   const auto lower = lower_case(name);
-  const std::initializer_list<std::string_view> endings{"authorization", "cookie", "key",
-                                                        "token",         "secret", "password"};
+  const std::initializer_list<std::string_view> endings{"auth",   "authorization", "cookie",    "key", "token",
+                                                        "secret", "password",      "signature", "sig"};
   return std::any_of(endings.begin(), endings.end(), [&](std::string_view ending) { return lower.ends_with(ending); });
+}
+
+/// Of a user name and password, the secret. Some APIs take their key as the name, and no password.
+inline std::string secret_of_login(std::string_view login) {
+  const auto [name, password] = split_once(login, ':');
+  return std::string(password.empty() ? name : password);
+}
+
+/// Adds to `secrets` the credentials in a request's URL, query and headers.
+inline void find_credentials(const Request& request, std::vector<std::string>& secrets) {
+  const UrlParts url(request.url);
+  if (const auto at = url.authority.rfind('@'); at != std::string_view::npos) {
+    secrets.push_back(url_decode(secret_of_login(url.authority.substr(0, at))));
+  }
+  for (const auto& fields : {request.headers, request.query, decode_query(url.query)}) {
+    for (const auto& [name, text] : fields) {
+      const bool has_scheme = lower_case(name).ends_with("authorization");
+      if (names_a_credential(name)) secrets.push_back(text.substr(has_scheme ? text.find(' ') + 1 : 0));
+    }
+  }
 }
 
 /// Reads `{"method", "url", "query", "headers", "body", "auth"}`.
@@ -90,27 +112,24 @@ inline Request read_request(const Value& value, std::vector<std::string>& secret
                   .url = value["url"].as<std::string>(),
                   .query = read_fields(value["query"].value_or(value["params"])),
                   .headers = read_fields(value["headers"])};
+  if (!is_token(request.method)) throw ValueError("method: expected an HTTP method, such as POST");
   if (!UrlParts(request.url).is_http()) throw ValueError("url: expected an http or https URL");
   const auto body = value["body"];
   if (body.has_value()) request.body = body.is_string() ? Body(body.str()) : Body(body);
 
   const auto auth = value["auth"];
-  if (const auto type = lower_case(auth["type"].value_or("none")); type == "bearer") {
+  check_members(auth, {"type", "token", "username", "password"});
+  if (const auto type = lower_case(auth.size() == 0 ? "none" : auth["type"].str()); type == "bearer") {
     request.headers.set("Authorization", "Bearer " + auth["token"].as<std::string>());
   } else if (type == "basic") {
-    secrets.push_back(auth["password"].as<std::string>());
-    request.headers.set("Authorization",
-                        "Basic " + to_base64(cat(auth["username"].as<std::string>(), ':', secrets.back())));
+    const auto login = cat(auth["username"].as<std::string>(), ':', auth["password"].value_or(""));
+    secrets.push_back(secret_of_login(login));
+    request.headers.set("Authorization", "Basic " + to_base64(login));
   } else if (type != "none") {
     throw ValueError("auth.type: expected none, bearer or basic");
   }
   check_headers(request.headers);
-  for (const auto& fields : {request.headers, request.query, decode_query(UrlParts(request.url).query)}) {
-    for (const auto& [name, text] : fields) {
-      if (names_a_credential(name))
-        secrets.push_back(text.substr(equal_ignoring_case(name, "authorization") ? text.find(' ') + 1 : 0));
-    }
-  }
+  find_credentials(request, secrets);
   return request;
 }
 

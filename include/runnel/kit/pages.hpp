@@ -1,0 +1,139 @@
+#pragma once
+
+#include <algorithm>
+#include <concepts>
+#include <cstddef>
+#include <functional>
+#include <iterator>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <unordered_set>
+#include <utility>
+
+#include "runnel/component/app.hpp"
+#include "runnel/component/prop_types.hpp"
+#include "runnel/kit/paging.hpp"
+
+namespace runnel {
+
+/// What can `fetch`: a component, an `App`, or the `Step` of a lambda.
+template <class T>
+concept Client = std::derived_from<T, detail::InRun>;
+
+/// The replies to one request, page after page. Each is fetched only when it is reached, and only the latest is kept.
+class Pages {
+ public:
+  class Iterator {
+   public:
+    using value_type = Reply;
+    using difference_type = std::ptrdiff_t;
+
+    explicit Iterator(Pages& pages) : pages_(&pages), page_(pages.read()) {}
+
+    const Reply& operator*() const { return *page_; }
+    const Reply* operator->() const { return &*page_; }
+    Iterator& operator++() {
+      page_ = pages_->read();
+      return *this;
+    }
+    void operator++(int) { ++*this; }
+    bool operator==(std::default_sentinel_t /*end*/) const { return !page_; }
+
+   private:
+    Pages* pages_;
+    std::optional<Reply> page_;
+  };
+
+  template <Client C>
+  Pages(const C& client, Request request, Paging paging, std::string bookmark)
+      : fetch_([&client](const Request& outgoing) { return client.fetch(outgoing); }),
+        first_(std::move(request)),
+        paging_(std::move(paging)),
+        position_(std::move(bookmark)) {
+    if constexpr (std::derived_from<C, App>) first_.url = client.full_url(first_.url);
+  }
+
+  [[nodiscard]] Iterator begin() { return Iterator(*this); }
+  [[nodiscard]] std::default_sentinel_t end() const { return {}; }
+
+  /// Where the page after the latest one is, for a later run to start from. Empty if there is none.
+  [[nodiscard]] const std::string& bookmark() const { return position_; }
+
+ private:
+  std::optional<Reply> read() {
+    if (is_done_) return std::nullopt;
+    const auto request = current_request();
+    const auto url = detail::with_query(request.url, request.query);
+    refuse_repeat(detail::cat("request ", url, request.body.bytes(), paging_.turn ? position_ : ""),
+                  "leads back to an earlier page");
+    auto reply = fetch_(request);
+    ++pages_read_;
+    if (paging_.items) {
+      refuse_repeat(paging_.items->list_in(reply.json()).json_text(),
+                    "has the items of an earlier page; check the name of the query entry that counts");
+    }
+    const auto next = paging_.next ? paging_.next(request, reply).str() : "";
+    is_done_ = next.empty();
+    position_ = is_done_ || paging_.turn ? next : without_our_credentials(detail::resolve_url(reply.url, next), reply);
+    return reply;
+  }
+
+  [[nodiscard]] Request current_request() const {
+    auto request = first_;
+    if (position_.empty()) return request;
+    if (paging_.turn) {
+      paging_.turn(request, position_);
+      return request;
+    }
+    if (detail::origin_of(position_) != detail::origin_of(first_.url)) {
+      return {.url = position_, .timeout = first_.timeout, .retry = first_.retry};
+    }
+    request.url = position_;
+    request.query = {};
+    const auto linked = detail::whole_query(request);
+    for (const auto& [name, value] : detail::whole_query(first_)) {
+      if (detail::names_a_credential(name) && !linked.get(name)) request.query.add(name, value);
+    }
+    return request;
+  }
+
+  /// A link often repeats the query that it answers. Without the credentials in that, it is safe to store and to
+  /// follow anywhere; at home they are added again. What the link before brought, such as a `scroll_token`, stays.
+  [[nodiscard]] std::string without_our_credentials(std::string_view link, const Reply& reply) const {
+    const auto is_in = [](const Fields& fields, const Fields::Field& entry) {
+      return std::find(fields.begin(), fields.end(), entry) != fields.end();
+    };
+    const auto given = detail::whole_query(first_);
+    const auto sent = detail::whole_query({.url = reply.url});
+    const auto linked = detail::whole_query({.url = position_});
+    return detail::without_entries(link, [&](const std::string& name, const std::string& value) {
+      const Fields::Field entry{name, value};
+      return detail::names_a_credential(name) && (is_in(given, entry) || (is_in(sent, entry) && !is_in(linked, entry)));
+    });
+  }
+
+  /// It keeps only hashes, so a long list takes a few words a page.
+  void refuse_repeat(const std::string& text, std::string_view problem) {
+    if (seen_.insert(std::hash<std::string>()(text)).second) return;
+    throw Error(detail::cat("paging ", detail::origin_of(first_.url), detail::UrlParts(first_.url).path,
+                            " would never end: page ", pages_read_, ' ', problem));
+  }
+
+  std::function<Reply(const Request&)> fetch_;
+  Request first_;
+  Paging paging_;
+  std::string position_;
+  std::unordered_set<std::size_t> seen_;
+  std::size_t pages_read_ = 0;
+  bool is_done_ = false;
+};
+
+/// `for (const auto& page : pages(*this, request, by_link_header()))`. It throws if the pages go round in a loop.
+/// A link to another origin is followed by a bare GET. A `bookmark` starts where an earlier walk stopped.
+template <Client C>
+Pages pages(const C& client, Request request, Paging paging, std::string bookmark = {}) {
+  return {client, std::move(request), std::move(paging), std::move(bookmark)};
+}
+
+}  // namespace runnel
