@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -78,12 +79,10 @@ class Deployment : public Definition {
 
   void configure_workflow(const World& world, std::vector<std::string>& problems) {
     plan.emplace(*workflow, settings, world.environment, problems);
-    for (const auto& trigger : workflow->triggers()) {
-      try {
-        configure_trigger(trigger, world);
-      } catch (const Error& error) {
-        problems.push_back(cat("its trigger: ", error.what()));
-      }
+    try {
+      configure_triggers(world);
+    } catch (const Error& error) {
+      problems.push_back(cat("its trigger: ", error.what()));
     }
     for (const auto& step : plan->steps()) {
       if (step.name.empty()) continue;
@@ -101,17 +100,26 @@ class Deployment : public Definition {
   }
 
   /// The settings `trigger.http` and `trigger.timer` work as a source's props of those kinds do.
-  void configure_trigger(const Trigger& trigger, const World& world) {
+  void configure_triggers(const World& world) {
     const auto given = settings.under("trigger");
-    for (const auto& setting : given) {
-      if (setting.name != "http" && setting.name != "timer") throw ConfigurationError("its props are http and timer");
+    std::set<std::pair<std::string, std::string>> channels;
+    for (const auto& trigger : workflow->triggers()) {
+      if (trigger.kind == Trigger::Kind::webhook) {
+        configure_endpoint("trigger", trigger.http, given.find("http"), world.environment, configuration);
+      } else if (trigger.kind == Trigger::Kind::schedule) {
+        if (configuration.schedule) throw ConfigurationError("there can be only one schedule");
+        configuration.schedule = read_schedule(given.find("timer"), trigger.schedule);
+        configuration.public_values.emplace_back("trigger", describe(*configuration.schedule));
+      } else if (trigger.kind == Trigger::Kind::events &&
+                 !channels.emplace(trigger.deployment, trigger.channel).second) {
+        throw ConfigurationError(cat("it names \"", printable(trigger.deployment), "\" twice, for the same channel"));
+      }
     }
-    if (trigger.kind == Trigger::Kind::webhook) {
-      configure_endpoint("trigger", trigger.http, given.find("http"), world.environment, configuration);
-    } else if (trigger.kind == Trigger::Kind::schedule) {
-      if (configuration.schedule) throw ConfigurationError("there can be only one schedule");
-      configuration.schedule = read_schedule(given.find("timer"), trigger.schedule);
-      configuration.public_values.emplace_back("trigger", describe(*configuration.schedule));
+    for (const auto& setting : given) {
+      if ((setting.name == "http" && configuration.endpoint) || (setting.name == "timer" && configuration.schedule))
+        continue;
+      throw ConfigurationError(
+          cat("it has no prop \"", printable(setting.name), "\"; a webhook has http, and a schedule has timer"));
     }
   }
 };

@@ -36,7 +36,7 @@ class History {
     auto range = Range::under(keys_.events()).first(limit);
     range.from = keys_.events_from(after.value_or(0) + 1);
     const auto found = scan_events(range);
-    const auto oldest = found.empty() ? last + 1 : seq_of(found.front().first);
+    const auto oldest = found.empty() ? last + 1 : keys_.seq_of(found.front().first);
     if (after && oldest != *after + 1) throw EventsPruned(*after, oldest);
     return values_of(found);
   }
@@ -84,7 +84,7 @@ class History {
     const auto oldest = transaction_.scan(Range::under(keys_.events()).first(batch).without_values());
     // Only from the front, so that what is kept has no gaps.
     for (; removed < oldest.size(); ++removed) {
-      if (Time(Duration(parse_integer<Duration::rep>(Keys::tail(oldest[removed].first)).value_or(0))) > cutoff) break;
+      if (Keys::stored_at(oldest[removed].first) > cutoff) break;
       transaction_.remove(oldest[removed].first);
     }
     if (removed > 0) delete_staged();
@@ -104,18 +104,15 @@ class History {
 
     transaction_.hold(keys_.scope());  // Or a run could be replayed just as it is deleted.
     const auto records = transaction_.scan(range);
-    for (const auto& [key, entry] : records) {
-      const auto run = RunRecord::from(entry.value);
-      pruned_to_ = key;
+    std::size_t steps_removed = 0;
+    for (auto record = records.begin(); record != records.end() && steps_removed < most_steps; ++record) {
+      const auto run = RunRecord::from(record->second.value);
+      pruned_to_ = record->first;
       const auto kept_for = run.status == RunStatus::failed ? retention.failed_runs : retention.finished_runs;
-      if (!run.has_ended() || run.ended > now - kept_for) continue;
-      for (const auto& step : transaction_.scan(Range::under(keys_.step(run.id)).without_values()))
-        transaction_.remove(step.first);
-      for (const auto& own : {key, keys_.input(run.id), keys_.failed(run.id), keys_.links(run.id)})
-        transaction_.remove(own);
+      if (run.has_ended() && run.ended <= now - kept_for) steps_removed += remove_run(run.id);
     }
     delete_staged();
-    return records.size() == batch && is_old(records.back());
+    return !records.empty();
   }
 
   /// Deletes all that the deployment has stored, but for its gate and status.
@@ -135,6 +132,16 @@ class History {
 
  private:
   static constexpr std::size_t batch = 500;
+  static constexpr std::size_t most_steps = 10 * batch;  ///< Long loops end a batch early.
+
+  /// Says how many steps it had.
+  std::size_t remove_run(std::string_view id) {
+    const auto steps = transaction_.scan(Range::under(keys_.step(id)).without_values());
+    for (const auto& [key, entry] : steps) transaction_.remove(key);
+    for (const auto& key : {keys_.run(id), keys_.input(id), keys_.failed(id), keys_.links(id)})
+      transaction_.remove(key);
+    return steps.size();
+  }
 
   template <class T>
   T durable(T result) {
@@ -150,10 +157,6 @@ class History {
   Records scan_events(Range range) {
     range.enough_bytes = 4 * mebibyte;
     return durable(transaction_.scan(range));
-  }
-
-  [[nodiscard]] std::int64_t seq_of(std::string_view key) const {
-    return parse_integer<std::int64_t>(split_once(key.substr(keys_.events().size()), '/').first).value_or(0);
   }
 
   static std::vector<Value> values_of(const Records& records) {

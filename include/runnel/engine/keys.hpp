@@ -61,6 +61,13 @@ struct Keys {
     return {ready(), timed(), slots(), reply(), failed(), run(), input(), steps(), scope()};
   }
 
+  // What `event` and `timed` put into a key.
+  [[nodiscard]] std::int64_t seq_of(std::string_view event_key) const { return number_at(event_key, events().size()); }
+  static Time stored_at(std::string_view event_key) { return Time(Duration(number_at(tail(event_key), 0))); }
+  [[nodiscard]] Time due_of(std::string_view timed_key) const {
+    return Time(Duration(number_at(timed_key, timed().size())));
+  }
+
   static std::string statuses() { return "$deployment/"; }
   /// With no key, the store's scope.
   static std::string store(std::string_view store, std::string_view key = {}) {
@@ -74,6 +81,11 @@ struct Keys {
 
   /// What follows the last `/`.
   static std::string_view tail(std::string_view key) { return key.substr(key.rfind('/') + 1); }
+
+ private:
+  static std::int64_t number_at(std::string_view key, std::size_t position) {
+    return parse_integer<std::int64_t>(split_once(key.substr(position), '/').first).value_or(0);
+  }
 };
 
 }  // namespace runnel::detail

@@ -54,6 +54,32 @@ inline Response dead_link() {
   return link_page(404, "This link no longer works", "<p>It has been used, or its time has run out.</p>");
 }
 
+inline Response confirmation_page(int status, std::string_view verb, std::string_view workflow,
+                                  std::string_view run_id) {
+  return link_page(status, cat(verb, " this run?"),
+                   cat("<p>Workflow <b>", workflow, "</b>, run ", run_id, ".</p><form method=post><button>", verb,
+                       "</button></form>"));
+}
+
+/// Whether the step that asked for `links` is still to end, or its pause is.
+inline bool awaits_answer(const RunRecord& run, const Value& links, Time now) {
+  if (links.contains("answer") || run.has_ended() || (run.is_paused() && run.due <= now)) return false;
+  return links["for"] == run.idempotency_key() || run.is_between_steps();
+}
+
+/// A run that has not paused yet finds the answer when it does.
+inline void store_answer(Transaction& transaction, const Deployment& workflow, const RunRecord& run, const Value& links,
+                         const Value& answer) {
+  const auto keys = workflow.keys();
+  auto members = links.items();
+  members.emplace_back("answer", answer);
+  transaction.put(keys.links(run.id), envelope(members));
+  if (!run.is_paused() || !run.due) return;
+  transaction.remove(keys.timed(*run.due, run.id));
+  transaction.put(keys.ready(run.id), true);
+  transaction.wake(workflow.name);
+}
+
 /// Only a POST acts, so that a link preview approves nothing.
 inline Response follow_link(World& world, const Deployment& workflow, std::string_view run_id, std::string_view token,
                             const HttpEvent& request) {
@@ -63,25 +89,20 @@ inline Response follow_link(World& world, const Deployment& workflow, std::strin
   const auto links = transaction.get(keys.links(run_id));
   const bool cancels = equal_in_constant_time(token, links["cancel"].str());
   const bool resumes = equal_in_constant_time(token, links["resume"].str());
-  const auto run = links.exists() && (cancels || resumes) ? RunRecord::load(transaction, keys, run_id) : RunRecord();
-  const bool is_overdue = run.is_paused() && run.due <= transaction.now();
-  const bool works = links["for"] == run.idempotency_key() && !run.has_ended() && !is_overdue;
-  const std::string_view verb = cancels ? "Cancel" : "Resume";
+  if (!links.exists() || !(cancels || resumes)) return dead_link();
 
-  auto response = dead_link();
-  if (works && !links.contains("answer") && request.method == "POST") {
-    const auto answer = envelope({{"cancel", cancels}, {"request", workflow.secrets.seal(request.to_value())}});
-    transaction.put(keys.links(run_id), envelope({{"for", links["for"]}, {"answer", answer}}));
-    if (run.is_paused() && run.due) {
-      transaction.remove(keys.timed(*run.due, run.id));
-      transaction.put(keys.ready(run.id), true);
-      transaction.wake(workflow.name);
-    }
+  const auto run = RunRecord::load(transaction, keys, run_id);
+  Response response;
+  if (!awaits_answer(run, links, transaction.now())) {
+    response = dead_link();
+  } else if (request.method == "POST") {
+    store_answer(transaction, workflow, run, links,
+                 envelope({{"cancel", cancels}, {"request", workflow.secrets.seal(request.to_value())}}));
     response = link_page(200, cancels ? "Cancelled" : "Resumed", "<p>You can close this page.</p>");
-  } else if (works && !links.contains("answer")) {
-    response = link_page(request.method == "GET" || request.method == "HEAD" ? 200 : 405, cat(verb, " this run?"),
-                         cat("<p>Workflow <b>", workflow.name, "</b>, run ", run.id, ".</p><form method=post><button>",
-                             verb, "</button></form>"));
+  } else {
+    const bool only_looks = request.method == "GET" || request.method == "HEAD";
+    response = confirmation_page(only_looks ? 200 : 405, cancels ? "Cancel" : "Resume", workflow.name, run.id);
+    if (!only_looks) response.headers.add("Allow", "GET, HEAD, POST");
   }
   transaction.finish(keys.scope());
   return response;

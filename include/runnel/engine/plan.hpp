@@ -33,10 +33,13 @@ class PlannedStep : public Instruction {
               std::vector<std::string>& problems)
       : Instruction(instruction), overrides_(overrides) {
     if (!action.is_action()) {
-      for (const auto& store : options.stores) fixed_.add_store(store);
+      add_stores(fixed_);
       for (const auto& setting : overrides)
         problems.push_back(cat("prop \"", printable(setting.name), "\": this step takes no props"));
       paths_ = paths_in(input);
+      if (kind == Kind::for_each && !compute && !input.is_array() && (paths_.empty() || !input.is_string())) {
+        problems.emplace_back("for_each needs an array, a \"{{steps.path}}\" to one, or a lambda");
+      }
       return;
     }
     const auto prototype = action.create();
@@ -50,6 +53,7 @@ class PlannedStep : public Instruction {
       if (!paths.empty() || (compute && setting == nullptr)) deferred.push_back(prop);
     }
     fixed_ = props.configure(settings, environment, problems, deferred);
+    add_stores(fixed_);
     if (!compute) return;
     // The lambda may leave a secret to its variable, and that must be kept out of history from the start.
     std::vector<std::string> left_to_the_lambda;
@@ -76,6 +80,7 @@ class PlannedStep : public Instruction {
     std::vector<std::string> problems;
     auto configuration = props.configure(settings, environment, problems);
     if (!problems.empty()) throw ConfigurationError(join(problems, "; "));
+    add_stores(configuration);
     return configuration;
   }
 
@@ -88,6 +93,10 @@ class PlannedStep : public Instruction {
   }
 
  private:
+  void add_stores(Configuration& configuration) const {
+    for (const auto& store : options.stores) configuration.add_store(store);
+  }
+
   [[nodiscard]] Settings all_settings(const Value& in_code, const PropList& props) const {
     Settings settings(in_code);
     settings.add(overrides_);
@@ -106,6 +115,7 @@ class Plan {
        std::vector<std::string>& problems)
       : options_(workflow.options()) {
     if (options_.concurrency < 1) problems.emplace_back("concurrency must be at least 1");
+    check_limits(options_.timeout, options_.retry, problems);
     if (options_.throttle && (options_.throttle->limit < 1 || options_.throttle->per <= Duration::zero())) {
       problems.emplace_back("a throttle needs a limit of at least 1, and a window with a length");
     }
@@ -126,6 +136,8 @@ class Plan {
   [[nodiscard]] const WorkflowOptions& options() const { return options_; }
   [[nodiscard]] const std::vector<PlannedStep>& steps() const { return steps_; }
 
+  [[nodiscard]] const PlannedStep& operator[](std::size_t position) const { return steps_[position]; }
+
   [[nodiscard]] std::optional<std::size_t> position_of(std::string_view name) const {
     const auto found = std::find_if(steps_.begin(), steps_.end(), [&](const auto& step) { return step.name == name; });
     return found == steps_.end() ? std::nullopt : std::optional(static_cast<std::size_t>(found - steps_.begin()));
@@ -140,6 +152,14 @@ class Plan {
  private:
   using Kind = Instruction::Kind;
 
+  static void check_limits(std::optional<Duration> timeout, const StepRetry& retry,
+                           std::vector<std::string>& problems) {
+    if (timeout && *timeout <= Duration::zero()) problems.emplace_back("a timeout must be longer than zero");
+    if (retry.attempts < 1) problems.emplace_back("a retry's attempts include the first, so there must be at least 1");
+    if (std::min(retry.backoff, retry.max_backoff) < Duration::zero())
+      problems.emplace_back("a backoff cannot be negative");
+  }
+
   void add(const Instruction& instruction, const Settings& settings, const Environment& environment,
            std::vector<std::string>& problems) {
     const auto& name = instruction.name;
@@ -147,6 +167,7 @@ class Plan {
     if (is_named) check_name(name);
     if (name == "trigger") throw ConfigurationError("that name is taken by the trigger");
     if (is_named && position_of(name)) throw ConfigurationError("two steps have this name; give each its own");
+    check_limits(instruction.options.timeout, instruction.options.retry.value_or(StepRetry()), problems);
     PlannedStep step(instruction, is_named ? settings.under(name) : Settings(), environment, problems);
     for (const auto& path : step.paths()) {
       if (!is_visible_from_next(path.segments[0])) {

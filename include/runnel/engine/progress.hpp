@@ -14,25 +14,24 @@ namespace runnel::detail {
 /// Its calls evaluate the author's conditions and item lists, so they may throw anything.
 class Progress {
  public:
-  /// Picks up at `run.place`, from what is stored.
   Progress(Transaction& transaction, const Deployment& workflow, const Plan& plan, RunRecord& run)
-      : transaction_(transaction),
-        workflow_(workflow),
-        plan_(plan.steps()),
-        run_(run),
-        resumed_(!run.place.step.empty()) {
-    visible_.emplace_back("trigger", workflow.secrets.unseal(transaction.get(workflow.keys().input(run.id))).span());
+      : transaction_(transaction), workflow_(workflow), plan_(plan), run_(run), resumed_(!run.place.step.empty()) {}
+
+  /// Goes to `run.place`, from what is stored. It is the first call.
+  void pick_up() {
+    const auto input = workflow_.secrets.unseal(transaction_.get(workflow_.keys().input(run_.id)));
+    visible_.emplace_back("trigger", input.span());
     if (!resumed_) return;
-    const auto& place = run.place;
-    const auto target = plan.position_of(place.step);
+    const auto& place = run_.place;
+    const auto target = plan_.position_of(place.step);
     while (target && next_ < *target) retrace(*target);
     if (!target || loops_.size() != place.items.size() || plan_[next_].kind != Kind::step) {
       throw ConfigurationError(cat("the run was at the step \"", place.step,
                                    "\", which this program no longer has in that place; "
                                    "bring it back and replay the run, or replay it from the start"));
     }
-    stays_ = !run.step_is_done;
-    if (run.step_is_done) show_stored(plan_[next_++]);
+    stays_ = !run_.step_is_done;
+    if (run_.step_is_done) show_stored(plan_[next_++]);
   }
 
   /// What `Step::steps` is. It copies no result, so a long loop stays linear.
@@ -50,7 +49,7 @@ class Progress {
   /// Moves to the next step that is to run. Null if there is none.
   const PlannedStep* seek() {
     if (std::exchange(stays_, false)) return &plan_[next_];
-    while (next_ < plan_.size() && !filtered_) {
+    while (next_ < plan_.steps().size() && !filtered_) {
       const auto& instruction = plan_[next_];
       // In a program whose steps were reordered, one that is still ahead may have finished already.
       if (instruction.kind == Kind::step && !(resumed_ && show_stored(instruction))) return &instruction;
@@ -149,7 +148,7 @@ class Progress {
 
   Transaction& transaction_;
   const Deployment& workflow_;
-  const std::vector<PlannedStep>& plan_;
+  const Plan& plan_;
   RunRecord& run_;
   bool resumed_;
   bool stays_ = false;  ///< The run is at a step that it has chosen already.

@@ -46,9 +46,11 @@ inline std::string replay_workflow_run(World& world, const Deployment& workflow,
   auto run = RunRecord::load(transaction, keys, id);
   if (!run.has_ended()) throw Error(cat("the run ", id, " has not ended"));
   if (mode == Replay::restart) {
+    const auto input = transaction.get(keys.input(id));
+    if (!input.exists()) throw Error(cat("the run ", id, " rejected its request, which was therefore not kept"));
     mark_replayed(transaction, keys, run);
     run = {.id = world.run_ids.next(transaction.now()), .created = transaction.now(), .handlers = run.handlers};
-    enqueue_run(transaction, workflow.name, run, transaction.get(keys.input(id)));
+    enqueue_run(transaction, workflow.name, run, input);
   } else {
     if (run.status != RunStatus::failed) throw Error(cat("the run ", id, " did not fail, so it can only be restarted"));
     run.status = RunStatus::queued;

@@ -77,6 +77,13 @@ struct RunRecord {
 
   [[nodiscard]] bool has_ended() const { return status >= RunStatus::succeeded; }
   [[nodiscard]] bool is_paused() const { return status >= RunStatus::delayed && status <= RunStatus::rerunning; }
+  /// A run is stored as a step ends, not as one starts. So the step after its start or a pause is not in `place` yet.
+  [[nodiscard]] bool is_between_steps() const { return place.step.empty() || step_is_done; }
+  /// For messages.
+  [[nodiscard]] std::string current_step() const {
+    if (place.step.empty()) return "the first step";
+    return cat(step_is_done ? "the step after \"" : "the step \"", place.step, '"');
+  }
   [[nodiscard]] std::string idempotency_key() const {
     return cat(id, '/', place.key(), reruns > 0 ? cat('.', reruns) : "");
   }
@@ -159,6 +166,20 @@ inline void save_step(Transaction& transaction, Keys keys, RunRecord& run, const
                                                             {"logs", unless_default(outcome.logs)},
                                                             {"error", unless_default(outcome.error)},
                                                             {"output", sealed_output}}));
+}
+
+/// Adds `member` to what the finished step at `run.place` gave.
+inline void extend_step_output(Transaction& transaction, Keys keys, const RunRecord& run, const Secrets& secrets,
+                               const Member& member) {
+  const auto key = keys.step(run.id, run.place.key());
+  auto record = transaction.get(key).items();
+  for (auto& [name, value] : record) {
+    if (name != "output") continue;
+    auto output = secrets.unseal(value).items();
+    output.push_back(member);
+    value = secrets.seal(envelope(output));
+  }
+  transaction.put(key, envelope(record));
 }
 
 }  // namespace runnel::detail

@@ -1,8 +1,11 @@
 #pragma once
 
 // A workflow has as many slots as its concurrency. A slot is a hold, and a record of the run that is in it. So the
-// limit holds across hosts, and a record whose slot nobody holds marks a run that was interrupted.
+// limit holds across hosts, and a record whose slot nobody holds marks a run that was interrupted, unless it has a
+// `due` time: that run is parked there, so that no later one overtakes it.
 
+#include <chrono>
+#include <cstdint>
 #include <exception>
 #include <functional>
 #include <optional>
@@ -10,11 +13,12 @@
 #include <utility>
 #include <vector>
 
+#include "runnel/engine/run_queue.hpp"
 #include "runnel/engine/workflow_run.hpp"
 
 namespace runnel::detail {
 
-/// Takes one slot of a workflow, and runs what is due in it.
+/// Runs what is due of a workflow, in one slot at a time.
 class Worker {
  public:
   /// `keep_going` is asked between steps. `claimed` is called when there may be enough work for one more worker.
@@ -25,164 +29,146 @@ class Worker {
         keys_(workflow.keys()),
         keep_going_(std::move(keep_going)),
         claimed_(std::move(claimed)),
-        transaction_(world) {}
+        transaction_(world),
+        queue_(transaction_, keys_, plan.options().throttle) {}
 
-  /// Returns once nothing is due or no slot is free, and says when something will be due, if it knows.
+  /// Returns once nothing is due or no slot is free, and says when to come back, if there is a reason to.
   std::optional<Time> work() {
-    if (!take_slot()) return next_due_;
-    try {
-      while (keep_going_() && run_next()) {
-      }
-    } catch (const Overrun&) {
-      give_up_on_overrun(std::current_exception());
-      return transaction_.now();
+    // Runs that were left in a slot come first, also in slots that a higher concurrency once allowed.
+    std::vector<std::string> blocked;
+    for (const auto& [slot, entry] : transaction_.scan(Range::under(keys_.slots()))) {
+      const auto end = is_due(entry.value) ? work_in(slot, Reach::slot) : Turn::slot_is_blocked;
+      if (end == Turn::stopped) return come_back_;
+      if (end == Turn::slot_is_blocked) blocked.push_back(slot);
     }
-    // The slot is let go first. Whoever finds no slot free can so rely on a holder that has yet to look at the queue.
-    transaction_.release(slot_);
-    const bool missed_one = !throttled_ && gate_is_open_ && transaction_.first_key(Range::under(keys_.ready()));
-    sync();
-    return missed_one ? transaction_.now() : next_due_;
+    for (int number = 0; number < plan_.options().concurrency; ++number) {
+      const auto slot = keys_.slot(number);
+      if (!has(blocked, slot) && work_in(slot, Reach::queue) != Turn::slot_is_blocked) break;
+    }
+    return come_back_;
   }
 
  private:
+  /// Whether a worker only sees to the run that is in the slot, or goes on with the queue.
+  enum class Reach : std::uint8_t { slot, queue };
+
+  enum class Turn : std::uint8_t {
+    ran,
+    slot_is_blocked,  ///< Another worker holds it, or its run has to wait. Some other slot may do.
+    nothing_is_ready,
+    held_back,  ///< By the throttle, or because the workflow is not active.
+    stopped     ///< This worker must not go on.
+  };
+
   static constexpr int suspect_after_crashes = 2;
   static constexpr int most_crashes = 4;
+  /// Nothing announces that a slot's holder has died or is stuck, or that the quarantine has come free.
+  static constexpr std::chrono::seconds recheck_slot{1};
+  static constexpr std::chrono::milliseconds recheck_quarantine{100};
 
-  bool try_slot(const std::string& slot) {
-    const auto held = transaction_.try_hold(slot);
-    if (held == Held::no) return false;
-    slot_ = slot;
-    holder_was_stuck_ = held == Held::taken_over;
-    return true;
+  Turn come_back_at(std::optional<Time> time, Turn reason) {
+    come_back_ = earliest(come_back_, time);
+    return reason;
   }
 
-  /// Interrupted runs come first, also in slots that a higher concurrency once allowed.
-  bool take_slot() {
-    std::vector<std::string> occupied;
-    for (const auto& [slot, entry] : transaction_.scan(Range::under(keys_.slots()))) {
-      if (is_due(entry.value["due"].as<std::optional<Time>>()) && try_slot(slot)) return true;
-      occupied.push_back(slot);
-    }
-    for (int number = 0; number < plan_.options().concurrency; ++number) {
-      if (const auto slot = keys_.slot(number); !has(occupied, slot) && try_slot(slot)) return true;
-    }
-    return false;
-  }
-
-  bool is_due(std::optional<Time> due) {
+  /// Whether the run that a slot's record names may go on now.
+  bool is_due(const Value& occupant) {
+    const auto due = occupant["due"].as<std::optional<Time>>();
     if (due <= transaction_.now()) return true;
-    next_due_ = earliest(next_due_, due);
+    come_back_ = earliest(come_back_, due);
     return false;
   }
 
-  void sync() {
-    transaction_.sync();
-    if (ended_) report(transaction_.world(), workflow_, *ended_);
-    ended_.reset();
+  /// Takes turns in `slot` for as long as they find a run, and gives the last one.
+  Turn work_in(const std::string& slot, Reach reach) {
+    const auto held = transaction_.try_hold(slot);
+    if (held == Held::no) return come_back_at(transaction_.now() + recheck_slot, Turn::slot_is_blocked);
+    auto turn = take_turn(slot, reach, held == Held::taken_over);
+    while (turn == Turn::ran) turn = take_turn(slot, reach, false);
+
+    // The slot is let go first. Whoever finds no slot free can so rely on a holder that has yet to look at the queue.
+    transaction_.release(slot);
+    if (turn == Turn::nothing_is_ready && reach == Reach::queue && queue_.has_ready()) come_back_ = transaction_.now();
+    if (!has_lost_its_holds_) sync();
+    return turn;
   }
 
-  /// False if nothing is due.
-  bool run_next() {
-    next_due_.reset();
+  Turn take_turn(const std::string& slot, Reach reach, bool holder_was_stuck) {
+    if (!keep_going_()) return come_back_at(transaction_.now(), Turn::stopped);
     transaction_.expire_in(2 * Transaction::usual_patience);
+    const auto occupant = transaction_.get(slot);
+    if (!occupant.exists() && reach == Reach::slot) return Turn::nothing_is_ready;
+    if (occupant.exists() && !is_due(occupant)) return Turn::slot_is_blocked;
+
+    std::optional<WorkflowRun> run;
     transaction_.hold(keys_.scope());
-    gate_is_open_ = read_gate(transaction_, workflow_) == Gate::open;
-    const auto occupant = transaction_.get(slot_);
-    const bool was_interrupted = occupant.exists() && !occupant.contains("due");
-    const auto id = gate_is_open_ ? next_run(occupant) : std::nullopt;
-    if (!id) {
-      transaction_.release(keys_.scope());
-      return false;
-    }
-    run_id_ = *id;
-    WorkflowRun run(transaction_, workflow_, plan_, slot_, RunRecord::load(transaction_, keys_, run_id_));
-    if (!start(run, was_interrupted)) return false;
-    sync();
-    claimed_();
-    run.drive(keep_going_);
-    transaction_.release(Keys::quarantine());
-    ended_ = std::move(run).outcome();
-    return plan_.options().concurrency >
-           parse_integer<int>(split_once(std::string_view(slot_).substr(keys_.slots().size()), '/').first);
-  }
-
-  /// Takes from the queue the run that this slot should have, unless it has one.
-  std::optional<std::string> next_run(const Value& occupant) {
-    if (occupant.exists()) {
-      throttled_ = !is_due(occupant["due"].as<std::optional<Time>>());
-      return throttled_ ? std::nullopt : std::optional(occupant["run"].str());
-    }
-    auto key = transaction_.first_key(Range::under(keys_.timed()));
-    if (key && !is_due(Time(Duration(parse_integer<Duration::rep>(
-                                         split_once(std::string_view(*key).substr(keys_.timed().size()), '/').first)
-                                         .value_or(0))))) {
-      key.reset();
-    }
-    if (!key) {
-      key = transaction_.first_key(Range::under(keys_.ready()));
-      throttled_ = key && !passes_throttle(Keys::tail(*key));
-    }
-    if (!key || throttled_) return std::nullopt;
-    transaction_.remove(*key);
-    return std::string(Keys::tail(*key));
-  }
-
-  /// Counts a run's start against the throttle. A run that only goes on has been counted already.
-  bool passes_throttle(std::string_view id) {
-    const auto& throttle = plan_.options().throttle;
-    if (!throttle || RunRecord::load(transaction_, keys_, id).status != RunStatus::queued) return true;
-    const auto now = transaction_.now();
-    const auto window = transaction_.get(keys_.throttle());
-    const auto opened = window["opened"].value_or(now);
-    const bool is_current = opened <= now && now < opened + throttle->per;
-    const auto started = is_current ? window["started"].value_or(0) : 0;
-    if (started >= throttle->limit) return is_due(opened + throttle->per);
-    transaction_.put(keys_.throttle(), {{"opened", is_current ? opened : now}, {"started", started + 1}});
-    return true;
-  }
-
-  /// Commits the claim. False if the run has to wait for its turn in quarantine.
-  bool start(WorkflowRun& run, bool was_interrupted) {
-    auto& record = run.record();
-    const auto crashes = record.crashes + (was_interrupted ? 1 : 0);
-    const bool is_stuck = was_interrupted && std::exchange(holder_was_stuck_, false);
-    // Runs that a crash keeps taking along go one at a time, so that only the one that causes it is failed.
-    const bool waits =
-        crashes >= suspect_after_crashes && !is_stuck && transaction_.try_hold(Keys::quarantine()) == Held::no;
-    if (waits) {
-      transaction_.take_changes();
-      transaction_.release(keys_.scope());
-      throttled_ = !is_due(transaction_.now() + std::chrono::milliseconds(100));
-      return false;
-    }
-    record.crashes = crashes;
-    transaction_.put(slot_, {{"run", record.id}});
-    if (record.is_paused()) run.wake();
-    if (is_stuck) {
-      run.fail(std::make_exception_ptr(
-          Timeout(cat("step \"", record.place.step, "\" is stuck past its timeout; raise StepOptions::timeout"))));
-    } else if (crashes >= most_crashes) {
-      run.fail(std::make_exception_ptr(
-          Error(cat("the process stopped ", crashes, " times while this run was at the same step"))));
-    }
-    if (!record.has_ended()) {
-      record.status = RunStatus::running;
-      record.due.reset();
-      record.save(transaction_, keys_);
-    }
+    const auto turn = claim(run, slot, occupant, holder_was_stuck);
     transaction_.commit();
     transaction_.release(keys_.scope());
-    return true;
+    return run ? drive(*run, slot) : turn;
   }
 
-  /// This worker has lost its slot. Unless another has dealt with the run by now, a new transaction fails it.
-  void give_up_on_overrun(const std::exception_ptr& overrun) {
+  /// Puts the slot's own run, or else the queue's first, into `run`. If there is none, says why.
+  Turn claim(std::optional<WorkflowRun>& run, const std::string& slot, const Value& occupant, bool holder_was_stuck) {
+    if (read_gate(transaction_, workflow_) != Gate::open) return Turn::held_back;
+    const auto head = occupant.exists() ? RunQueue::Head{occupant["run"].str()} : queue_.take();
+    if (!head.run_id) return come_back_at(head.next_due, head.is_throttled ? Turn::held_back : Turn::nothing_is_ready);
+
+    auto record = RunRecord::load(transaction_, keys_, *head.run_id);
+    const bool was_interrupted = occupant.exists() && !occupant.contains("due");
+    const auto verdict = was_interrupted ? judge_interruption(record, holder_was_stuck) : nullptr;
+    // Runs that a crash keeps taking along go one at a time, so that only the one that causes it is failed.
+    const bool is_suspect = was_interrupted && !verdict && record.crashes >= suspect_after_crashes;
+    if (is_suspect && transaction_.try_hold(Keys::quarantine()) == Held::no) {
+      return come_back_at(transaction_.now() + recheck_quarantine, Turn::slot_is_blocked);
+    }
+    run.emplace(transaction_, workflow_, plan_, slot, std::move(record));
+    verdict ? run->fail(verdict) : run->start();
+    return Turn::ran;
+  }
+
+  /// Counts a crash against the run. Gives the error that it is to fail with, unless it gets another try.
+  static std::exception_ptr judge_interruption(RunRecord& run, bool holder_was_stuck) {
+    if (holder_was_stuck) {
+      return std::make_exception_ptr(
+          Timeout(cat(run.current_step(), " is stuck past its timeout; raise StepOptions::timeout")));
+    }
+    if (++run.crashes < most_crashes) return nullptr;
+    return std::make_exception_ptr(
+        Error(cat("the process stopped ", run.crashes, " times during ", run.current_step())));
+  }
+
+  Turn drive(WorkflowRun& run, const std::string& slot) {
+    sync();
+    claimed_();
+    try {
+      run.drive(keep_going_);
+    } catch (const Overrun&) {
+      give_up(run.record(), slot, std::current_exception());
+      return come_back_at(transaction_.now(), Turn::stopped);
+    }
+    transaction_.release(Keys::quarantine());
+    ended_ = std::move(run).outcome();
+    return Turn::ran;
+  }
+
+  /// This worker came back too late to commit. Unless another has dealt with the run, a new transaction fails it.
+  void give_up(const RunRecord& record, const std::string& slot, const std::exception_ptr& overrun) {
+    has_lost_its_holds_ = true;
     Transaction transaction(transaction_.world());
-    if (transaction.try_hold(slot_) == Held::no || transaction.get(slot_)["run"] != run_id_) return;
-    WorkflowRun run(transaction, workflow_, plan_, slot_, RunRecord::load(transaction, keys_, run_id_));
+    // Taking the slot over leaves no moment in which it is free, when the overrun would pass for a crash.
+    if (transaction.try_hold(slot) == Held::no) transaction_.release(slot);
+    if (transaction.try_hold(slot) == Held::no || transaction.get(slot)["run"] != record.id) return;
+    WorkflowRun run(transaction, workflow_, plan_, slot, record);
     run.fail(overrun);
-    transaction.finish(slot_);
+    transaction.finish(slot);
     if (const auto outcome = std::move(run).outcome()) report(transaction.world(), workflow_, *outcome);
+  }
+
+  /// One sync serves both the end of a run and the claim of the next.
+  void sync() {
+    transaction_.sync();
+    if (const auto outcome = std::exchange(ended_, std::nullopt)) report(transaction_.world(), workflow_, *outcome);
   }
 
   const Deployment& workflow_;
@@ -191,12 +177,9 @@ class Worker {
   std::function<bool()> keep_going_;
   std::function<void()> claimed_;
   Transaction transaction_;
-  std::string slot_;
-  std::string run_id_;
-  bool holder_was_stuck_ = false;
-  bool gate_is_open_ = false;
-  bool throttled_ = false;  ///< What is ready has to wait until `next_due_`.
-  std::optional<Time> next_due_;
+  RunQueue queue_;
+  bool has_lost_its_holds_ = false;
+  std::optional<Time> come_back_;
   std::optional<Outcome> ended_;  ///< The last run, until its end is durable.
 };
 

@@ -16,7 +16,8 @@ namespace runnel::detail {
 
 /// Thrown past a step that came back so late that its transaction can no longer commit.
 struct Overrun : Timeout {
-  explicit Overrun(TimeLimit limit) : Timeout(overrun_error(limit)) {}
+  Overrun(std::string_view step, TimeLimit limit)
+      : Timeout(cat("step \"", step, "\": ", overrun_error(limit).what())) {}
 };
 
 /// Takes one run as far as it can go, one commit for each step. The caller holds `slot`, which names the run.
@@ -28,79 +29,100 @@ class WorkflowRun {
         plan_(plan),
         keys_(workflow.keys()),
         slot_(std::move(slot)),
-        run_(std::move(run)) {
+        run_(std::move(run)),
+        progress_(transaction, workflow, plan, run_) {
     outcome_.run_id = run_.id;
+  }
+  WorkflowRun(const WorkflowRun&) = delete;
+  WorkflowRun& operator=(const WorkflowRun&) = delete;
+
+  /// Marks the slot as this run's, and takes in why it was woken if it had paused. The caller holds the workflow's
+  /// scope, and commits.
+  void start() {
+    if (run_.is_paused()) wake();
+    if (run_.has_ended()) return;
+    run_.status = RunStatus::running;
+    run_.due.reset();
+    run_.save(transaction_, keys_);
+    transaction_.put(slot_, {{"run", run_.id}});
   }
 
   /// Returns when the run has ended, waits, or finds `keep_going` false between two steps.
   /// Its last commit is left for the caller to sync, so that one sync also serves the claim of the next run.
   void drive(const std::function<bool()>& keep_going) {
-    if (!run_.has_ended() && attempt([&] { progress_.emplace(transaction_, workflow_, plan_, run_); })) {
-      for (const auto* step = seek(); step != nullptr;) {
-        if (!keep_going()) return set_aside(transaction_.now());
-        transaction_.sync();
-        step = perform(*step);
-      }
-    }
+    if (run_.has_ended()) return;
+    const auto* step = pick_up();
+    // If a loop ended on the way here, its result must outlive a failure of the step. Else there is nothing to commit.
     transaction_.commit();
+    while (step != nullptr) {
+      if (!keep_going()) return set_aside(transaction_.now());
+      transaction_.sync();
+      step = perform(*step);
+    }
   }
 
-  /// Ends the run without running anything.
-  void fail(const std::exception_ptr& exception) {
+  /// Ends the run without running anything. `where` goes before the exception's message.
+  void fail(const std::exception_ptr& exception, std::string_view where = {}) {
     outcome_.exception = exception;
-    outcome_.error = printable(workflow_.secrets.mask(message_of(exception)));
+    outcome_.error = cat(where, printable(workflow_.secrets.mask(message_of(exception))));
     end(RunStatus::failed);
   }
 
-  /// Takes in why a paused run was woken. The caller holds the workflow's scope.
-  void wake() {
-    const auto answer = answer_to_links(transaction_, keys_, run_);
-    transaction_.remove(keys_.links(run_.id));
-    const auto request = workflow_.secrets.unseal(answer["request"]);
-    if (answer["cancel"].truthy()) return end(RunStatus::cancelled, "its cancel link was used");
-    if (run_.status == RunStatus::suspended && !answer.exists())
-      return end(RunStatus::cancelled, "nobody resumed it in time");
-    if (run_.status == RunStatus::rerunning) {
-      const auto context = workflow_.secrets.unseal(run_.carried)["context"];
-      run_.carried = workflow_.secrets.seal(envelope({{"context", context}, {"callback", request}}));
-      ++run_.reruns;
-    } else if (answer.exists()) {
-      add_to_output({"$resume_data", request});
-    }
-  }
-
-  [[nodiscard]] RunRecord& record() { return run_; }
+  [[nodiscard]] const RunRecord& record() const { return run_; }
   /// Empty while the run has not ended.
   [[nodiscard]] std::optional<Outcome> outcome() && {
     return run_.has_ended() ? std::optional(std::move(outcome_)) : std::nullopt;
   }
 
  private:
-  /// Runs the author's code outside a step: a condition, or a list of items. If that throws, the run fails.
-  template <class Code>
-  bool attempt(const Code& code) {
-    try {
-      code();
-      return true;
-    } catch (...) {
-      fail(std::current_exception());
-      return false;
+  void wake() {
+    const auto& secrets = workflow_.secrets;
+    const auto answer = answer_to_links(transaction_, keys_, run_);
+    const auto request = secrets.unseal(answer["request"]);
+    transaction_.remove(keys_.links(run_.id));
+    if (answer["cancel"].truthy()) {
+      end(RunStatus::cancelled, "its cancel link was used");
+    } else if (run_.status == RunStatus::rerunning) {
+      run_.carried =
+          secrets.seal(envelope({{"context", secrets.unseal(run_.carried)["context"]}, {"callback", request}}));
+      ++run_.reruns;
+    } else if (answer.exists()) {
+      extend_step_output(transaction_, keys_, run_, secrets, {"$resume_data", request});
+    } else if (run_.status == RunStatus::suspended) {
+      end(RunStatus::cancelled, "nobody resumed it in time");
     }
   }
 
-  /// Finds the next step, and records that the run is there or has ended.
-  const PlannedStep* seek() {
-    const PlannedStep* step = nullptr;
-    if (!attempt([&] { step = progress_->seek(); })) return nullptr;
-    if (step == nullptr) {
-      progress_->was_filtered() ? end(RunStatus::exited, "only_if did not hold") : end(RunStatus::succeeded);
+  /// Finds the step that the run starts or goes on with. Null if it has ended instead.
+  const PlannedStep* pick_up() {
+    try {
+      progress_.pick_up();
+    } catch (...) {
+      fail(std::current_exception());
       return nullptr;
     }
-    if (std::exchange(run_.step_is_done, false)) {
+    return seek();
+  }
+
+  /// Finds the next step, and notes that the run is there or has ended. A condition that throws fails the run.
+  const PlannedStep* seek() {
+    if (run_.step_is_done) {
       run_.failures = run_.reruns = 0;
       run_.carried = {};
     }
-    run_.place = progress_->place_of(*step);
+    const PlannedStep* step = nullptr;
+    try {
+      step = progress_.seek();
+    } catch (...) {
+      fail(std::current_exception(), cat("on the way to ", run_.current_step(), ": "));
+      return nullptr;
+    }
+    if (step == nullptr) {
+      progress_.was_filtered() ? end(RunStatus::exited, "only_if did not hold") : end(RunStatus::succeeded);
+      return nullptr;
+    }
+    run_.step_is_done = false;
+    run_.place = progress_.place_of(*step);
     return step;
   }
 
@@ -108,7 +130,7 @@ class WorkflowRun {
   const PlannedStep* perform(const PlannedStep& step) {
     auto& world = transaction_.world();
     const auto started = transaction_.now();
-    const auto steps = progress_->steps();
+    const auto steps = progress_.steps();
     // The run's terms refer to these, and props that vary are filled in within the run, where they may throw.
     auto configuration = step.varies() ? std::optional<Configuration>(std::in_place) : std::nullopt;
     auto secrets = step.varies() ? std::optional(workflow_.secrets) : std::nullopt;
@@ -130,7 +152,7 @@ class WorkflowRun {
       }
       return step.action.on_step(*run.instantiate(step.action), argument);
     });
-    if (deadline.remaining() + overrun_grace <= Duration::zero()) throw Overrun(deadline.limit());
+    if (deadline.remaining() + overrun_grace <= Duration::zero()) throw Overrun(step.name, deadline.limit());
     transaction_.expire_in(2 * Transaction::usual_patience);
 
     run_.crashes = 0;
@@ -196,7 +218,7 @@ class WorkflowRun {
       run_.carried = workflow_.secrets.seal(envelope({{"context", flow.context}}));
       pause(RunStatus::rerunning, flow.wait);
     } else {
-      progress_->pass(output);
+      progress_.pass(output);
       return seek();
     }
     return nullptr;
@@ -205,10 +227,15 @@ class WorkflowRun {
   const PlannedStep* after_failure(const PlannedStep& step, Time started, const Outcome& outcome) {
     const auto& exception = outcome.exception;
     const auto retry = step.options.retry.value_or(plan_.options().retry);
-    const auto rejected = caught_as<Rejected>(exception);
-    const bool retries = run_.failures + 1 < retry.attempts && !rejected && !caught_as<ConfigurationError>(exception) &&
+    if (const auto rejected = caught_as<Rejected>(exception);
+        rejected && rejected->status >= 200 && rejected->status < 600) {
+      save_step(transaction_, keys_, run_, run_.place, started, outcome, {});
+      reject(rejected->status, outcome.error);
+      return nullptr;
+    }
+    const bool retries = run_.failures + 1 < retry.attempts && !caught_as<ConfigurationError>(exception) &&
                          !caught_as<Timeout>(exception);
-    const bool goes_on = step.options.may_fail && !retries && !rejected;
+    const bool goes_on = step.options.may_fail && !retries;
     const auto output = goes_on ? Value{{"$error", outcome.error}} : Value();
     save_step(transaction_, keys_, run_, run_.place, started, outcome,
               goes_on ? workflow_.secrets.seal(output) : Value());
@@ -219,15 +246,12 @@ class WorkflowRun {
 
     if (goes_on) {
       run_.step_is_done = true;
-      progress_->pass(output);
+      progress_.pass(output);
       return seek();
     }
     if (retries) {
       run_.status = RunStatus::retrying;
       set_aside(after(transaction_.now(), backoff(retry.backoff, ++run_.failures, retry.max_backoff)));
-    } else if (rejected) {
-      answer_caller(error_response(rejected->status, outcome.error));
-      end(RunStatus::exited, outcome.error);
     } else {
       outcome_.exception = exception;
       outcome_.error = message;
@@ -236,23 +260,18 @@ class WorkflowRun {
     return nullptr;
   }
 
+  /// An answer, not a failure. As with a source, a request that is answered 4xx is not kept.
+  void reject(int status, const std::string& message) {
+    if (run_.caller_waits && status / 100 == 4) transaction_.remove(keys_.input(run_.id));
+    answer_caller(error_response(status, message));
+    end(RunStatus::exited, message);
+  }
+
   /// With `response`, or else with what a step gave, or else with success.
   void answer_caller(std::optional<Response> response = {}) {
     if (!std::exchange(run_.caller_waits, false)) return;
     if (!response) response = load_reply(transaction_, workflow_, run_.id, false);
     store_reply(transaction_, workflow_, run_.id, response.value_or(success_response()), true);
-  }
-
-  void add_to_output(const Member& member) {
-    const auto key = keys_.step(run_.id, run_.place.key());
-    auto record = transaction_.get(key).items();
-    for (auto& [name, value] : record) {
-      if (name != "output") continue;
-      auto output = workflow_.secrets.unseal(value).items();
-      output.push_back(member);
-      value = workflow_.secrets.seal(envelope(output));
-    }
-    transaction_.put(key, envelope(record));
   }
 
   /// Has the run go on at `due`. Where order is strict, it keeps its slot, so that no later run overtakes it.
@@ -299,7 +318,7 @@ class WorkflowRun {
   Keys keys_;
   std::string slot_;
   RunRecord run_;
-  std::optional<Progress> progress_;
+  Progress progress_;
   Outcome outcome_;
 };
 

@@ -2,8 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
-#include <exception>
-#include <functional>
+#include <cstddef>
 #include <limits>
 #include <map>
 #include <memory>
@@ -16,6 +15,7 @@
 
 #include "runnel/engine/engine.hpp"
 #include "runnel/services/memory_storage.hpp"
+#include "runnel/testing/agenda.hpp"
 #include "runnel/testing/fake_api.hpp"
 #include "runnel/testing/virtual_clock.hpp"
 
@@ -35,7 +35,7 @@ struct SandboxOptions {
 ///
 /// A call that runs something also runs all that follows from it and is due, workflows included. It then rethrows
 /// the first failure, so that a test cannot pass by ignoring one. A failure that a workflow will retry is none yet.
-class Sandbox : private detail::Observer {
+class Sandbox {
   detail::VirtualClock clock_;
 
  public:
@@ -47,7 +47,7 @@ class Sandbox : private detail::Observer {
         world_{.storage = *storage_,
                .clock = clock_,
                .transport = api,
-               .observer = *this,
+               .observer = agenda_,
                .zones = std::move(options.zones),
                .limits = options.limits,
                .retention = options.retention,
@@ -85,17 +85,13 @@ class Sandbox : private detail::Observer {
   /// Moves the clock, and fires in order all that falls due up to and including its end.
   void advance(Duration duration) {
     const auto end = now() + duration;
-    finishing([&] {
-      for (auto due = run_what_is_due(); due && *due <= end; due = run_what_is_due())
-        clock_.sleep(std::max(*due - now(), Duration()));
-      clock_.sleep(std::max(end - now(), Duration()));
-    });
+    agenda_.finishing([&] { agenda_.run_until(end, [] { return false; }); });
   }
 
   /// Sets the wall clock, forwards or backwards, without any time passing.
   void set_clock(Time time) {
     clock_.set(time);
-    for (const auto& [name, deployment] : engine_.deployments()) woken(name);
+    for (const auto& [name, deployment] : engine_.deployments()) agenda_.woken(name);
     catch_up();
   }
 
@@ -104,12 +100,13 @@ class Sandbox : private detail::Observer {
     auto raw = to_wire(std::move(request));
     const auto* deployment = engine_.find(detail::split_target(raw.target).first);
     Outcome outcome;
-    finishing([&] {
+    agenda_.finishing([&] {
       outcome = engine_.handle(std::move(raw));
-      if (outcome.exception && !failure_) failure_ = outcome.exception;
+      agenda_.note_failure(outcome.exception);
+      if (deployment == nullptr) return;
       if (!outcome.response) outcome.response = await_reply(*deployment, outcome.run_id);
-      if (deployment != nullptr)
-        last_[deployment->name] = outcome = with_workflow_result(*deployment, std::move(outcome));
+      outcome = with_workflow_result(*deployment, std::move(outcome));
+      agenda_.finished(deployment->name, outcome);
     });
     return outcome;
   }
@@ -124,17 +121,17 @@ class Sandbox : private detail::Observer {
   }
 
   void replay_failed(std::string_view name, Replay mode = Replay::resume) {
-    finishing([&] { engine_.replay_failed(engine_.at(name), mode, [](std::string_view, const Outcome&) {}); });
+    agenda_.finishing([&] { engine_.replay_failed(engine_.at(name), mode, [](std::string_view, const Outcome&) {}); });
   }
 
   void pause(std::string_view name) {
-    finishing([&] { engine_.set_paused(engine_.at(name), true); });
+    agenda_.finishing([&] { engine_.set_paused(engine_.at(name), true); });
   }
   void resume(std::string_view name) {
-    finishing([&] { engine_.set_paused(engine_.at(name), false); });
+    agenda_.finishing([&] { engine_.set_paused(engine_.at(name), false); });
   }
   void remove(const std::string& name) {
-    finishing([&] { engine_.remove(name); });
+    agenda_.finishing([&] { engine_.remove(name); });
   }
 
   /// Deletes what is past its retention. A host does so by itself; a sandbox keeps everything until you ask.
@@ -169,9 +166,8 @@ class Sandbox : private detail::Observer {
 
   /// What the deployment's latest run did, even if it threw.
   [[nodiscard]] const Outcome& last(const std::string& name) const {
-    const auto found = last_.find(name);
-    if (found == last_.end()) throw Error(detail::cat("\"", name, "\" has not run yet"));
-    return found->second;
+    if (const auto* outcome = agenda_.last(name)) return *outcome;
+    throw Error(detail::cat("\"", name, "\" has not run yet"));
   }
 
   /// As the `describe` and `options` commands print them.
@@ -204,75 +200,38 @@ class Sandbox : private detail::Observer {
 
   void install(const std::string& name) {
     engine_.install(name);
-    woken(name);
+    agenda_.woken(name);
   }
 
   void catch_up() {
-    finishing([] {});
-  }
-
-  /// Brings the world up to date before and after `call`, and rethrows the first failure. A call that is made from
-  /// within a run, by a handler of the fake API, does only its own part.
-  template <class Call>
-  void finishing(const Call& call) {
-    if (is_running_) return call();
-    is_running_ = true;
-    failure_ = nullptr;
-    try {
-      run_what_is_due();
-      if (!failure_) call();
-      run_what_is_due();
-    } catch (...) {
-      is_running_ = false;
-      throw;
-    }
-    is_running_ = false;
-    if (failure_) std::rethrow_exception(failure_);
+    agenda_.finishing([] {});
   }
 
   template <class Start>
   Outcome running(std::string_view name, const Start& start) {
     const auto& deployment = engine_.at(name);
     Outcome outcome;
-    finishing([&] { outcome = with_workflow_result(deployment, start(deployment)); });
+    agenda_.finishing([&] { outcome = with_workflow_result(deployment, start(deployment)); });
     return outcome;
   }
 
   /// For a workflow, the outcome of queueing a run is replaced by that of the run, if it ends without waiting.
   Outcome with_workflow_result(const detail::Deployment& deployment, Outcome queued) {
     if (!deployment.workflow) return queued;
-    run_what_is_due();
-    const auto ended = last_.find(deployment.name);
-    if (ended == last_.end() || ended->second.run_id != queued.run_id) return queued;
-    ended->second.response = std::move(queued.response);
-    return ended->second;
+    agenda_.run_what_is_due();
+    const auto* last = agenda_.last(deployment.name);
+    if (last == nullptr || last->run_id != queued.run_id) return queued;
+    auto ended = *last;
+    ended.response = std::move(queued.response);
+    return ended;
   }
 
   /// Time passes while the caller waits, as for a retry or a throttle.
   Response await_reply(const detail::Deployment& workflow, const std::string& run_id) {
-    const auto end = now() + workflow.request_limit().length;
-    for (;;) {
-      const auto due = run_what_is_due();
-      if (auto response = engine_.reply(workflow, run_id)) return std::move(*response);
-      clock_.sleep(std::max(std::min(due.value_or(end), end) - now(), Duration()));
-      if (!due || *due > end) return detail::error_response(504, "the run did not answer in time", run_id);
-    }
-  }
-
-  /// Gives the time of what is next. A run takes time only by waiting, so what it makes due waits for `advance`.
-  std::optional<Time> run_what_is_due() {
-    const auto cutoff = now();
-    while (!agenda_.empty()) {
-      const auto next = std::min_element(agenda_.begin(), agenda_.end(),
-                                         [](const auto& a, const auto& b) { return a.second < b.second; });
-      if (next->second > cutoff) return next->second;
-      const auto [name, is_work] = agenda_.extract(next).key();
-      const auto* deployment = engine_.find(name);
-      if (deployment == nullptr) continue;
-      if (const auto due = is_work ? engine_.work(*deployment) : engine_.poll(*deployment))
-        agenda_.try_emplace({name, is_work}, *due);
-    }
-    return std::nullopt;
+    std::optional<Response> response;
+    agenda_.run_until(now() + workflow.request_limit().length,
+                      [&] { return (response = engine_.reply(workflow, run_id)).has_value(); });
+    return response.value_or(detail::error_response(504, "the run did not answer in time", run_id));
   }
 
   [[nodiscard]] detail::RawRequest to_wire(Request request) const {
@@ -288,29 +247,13 @@ class Sandbox : private detail::Observer {
     return raw;
   }
 
-  void logged(std::string_view /*deployment*/, std::string_view /*run_id*/, std::string_view /*line*/) override {}
-  void published(const std::string& /*deployment*/) override {}
-
-  void finished(const std::string& deployment, const Outcome& outcome) override {
-    last_[deployment] = outcome;
-    if (!failure_) failure_ = outcome.exception;
-  }
-
-  void woken(const std::string& deployment) override {
-    for (const bool is_work : {false, true}) agenda_[{deployment, is_work}] = Time::min();
-  }
-
   std::shared_ptr<detail::Storage> storage_;
+  detail::Agenda agenda_{engine_, clock_};
   detail::World world_;
   detail::Engine engine_{world_};
   Project project_;
   Value config_;
   std::set<std::string> runners_;
-  /// When to poll each deployment, and when to work on its queue.
-  std::map<std::pair<std::string, bool>, Time> agenda_;
-  std::map<std::string, Outcome> last_;
-  std::exception_ptr failure_;
-  bool is_running_ = false;
 };
 
 }  // namespace runnel
