@@ -24,7 +24,7 @@ inline void store_reply(Transaction& transaction, const Deployment& workflow, st
   transaction.put(workflow.keys().reply(run_id),
                   envelope({{"final", is_final}, {"reply", workflow.secrets.seal(reply)}}),
                   transaction.now() + workflow.request_limit().length + std::chrono::minutes(1));
-  if (is_final) transaction.publish(workflow.name);
+  if (is_final) transaction.publish(workflow.keys().reply(run_id));
 }
 
 inline std::optional<Response> load_reply(Transaction& transaction, const Deployment& workflow, std::string_view run_id,

@@ -77,7 +77,7 @@ class Agenda final : public Observer {
   }
 
   void logged(std::string_view /*deployment*/, std::string_view /*run_id*/, std::string_view /*line*/) override {}
-  void published(const std::string& /*deployment*/) override {}
+  void published(const std::string& /*topic*/) override {}
 
   void finished(const std::string& deployment, const Outcome& outcome) override {
     last_[deployment] = outcome;
