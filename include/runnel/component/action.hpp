@@ -20,18 +20,16 @@ class Flow {
   void exit(const Text& reason = {}) const { context_.flow({.kind = FlowRequest::Kind::exit, .reason = reason.str()}); }
 
   /// Goes on to the next step after `wait`.
-  ResumeLinks delay(Duration wait) const {  // NOLINT(*-nodiscard)
-    return context_.flow({.kind = FlowRequest::Kind::delay, .wait = wait});
-  }
+  ResumeLinks delay(Duration wait) const { return context_.flow({.kind = FlowRequest::Kind::delay, .wait = wait}); }
 
   /// Goes on when someone posts to the resume URL; that request becomes this step's `$resume_data`.
   /// After `timeout`, the run is cancelled.
-  ResumeLinks suspend(Duration timeout = std::chrono::hours(24)) const {  // NOLINT(*-nodiscard)
+  ResumeLinks suspend(Duration timeout = std::chrono::hours(24)) const {
     return context_.flow({.kind = FlowRequest::Kind::suspend, .wait = timeout});
   }
 
   /// Runs this step again after `wait`, with `context`. After `max_reruns`, goes on to the next step instead.
-  ResumeLinks rerun(Duration wait, Value context = {}, int max_reruns = 10) const {  // NOLINT(*-nodiscard)
+  ResumeLinks rerun(Duration wait, Value context = {}, int max_reruns = 10) const {
     return context_.flow(
         {.kind = FlowRequest::Kind::rerun, .wait = wait, .context = std::move(context), .max_reruns = max_reruns});
   }

@@ -65,7 +65,7 @@ class InRun {
   }
 
   /// Retries and follows redirects. Throws `HttpError` outside 2xx, and `NetworkError` if there is no reply.
-  Reply fetch(const Request& request) const { return run_context().fetch(request); }  // NOLINT(*-nodiscard)
+  Reply fetch(const Request& request) const { return run_context().fetch(request); }
 
   /// Makes all that the run has done so far durable, and lets go of its data stores.
   void checkpoint() const { run_context().checkpoint(); }

@@ -77,16 +77,18 @@ struct PropRules {
 template <class T>
 class Prop final : public detail::PropBase {
   static constexpr bool supported = detail::is_prop_type<T>();
-  static_assert(
-      supported,
-      "runnel: this type cannot be a Prop. Use std::string, an integer, double, bool, a std::vector of those, "
-      "Value, Secret or Request, or give the type a from_json(const nlohmann::json&, T&).");
   using Required = detail::Required<T>;
   using Element = detail::Element<T>;
 
  public:
   Prop(detail::PropOwner* owner, std::string_view name, PropSpec<T> spec = {})
-      : PropBase(owner, name), spec_(std::move(spec)) {}
+      : PropBase(owner, name), spec_(std::move(spec)) {
+    // Here rather than in the class, where clang would follow it with a second, false error.
+    static_assert(
+        supported,
+        "runnel: this type cannot be a Prop. Use std::string, an integer, double, bool, a std::vector of those, "
+        "Value, Secret or Request, or give the type a from_json(const nlohmann::json&, T&).");
+  }
 
   const T& operator*() const { return resolved<T>(); }
   const T* operator->() const { return &resolved<T>(); }
@@ -134,6 +136,8 @@ class Prop final : public detail::PropBase {
   std::shared_ptr<const void> use_default(const Required& fallback, detail::Configuration& configuration) const {
     if constexpr (std::same_as<Required, Secret>) {
       configuration.secrets.push_back({name(), fallback.reveal()});
+    } else if constexpr (std::same_as<Required, std::vector<Secret>>) {
+      for (const auto& secret : fallback) configuration.secrets.push_back({name(), secret.reveal()});
     } else if (const auto checks = rules(); checks.default_value.exists()) {
       checks.check(checks.default_value);
       configuration.public_values.emplace_back(name(), checks.default_value);

@@ -27,8 +27,8 @@ namespace detail {
 struct Setting {
   std::string name;
   Value value;
-  bool is_text =
-      false;  ///< It was typed on a command line or in a variable, so the prop's type decides how to read it.
+  /// It was typed on a command line or in a variable, so the prop's type decides how to read it.
+  bool is_text = false;
 };
 
 /// Values for props, by dotted name. `{"a": {"b": 1}}` and `{"a.b": 1}` say the same. Later ones win.

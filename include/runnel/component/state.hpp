@@ -112,7 +112,7 @@ class Store : public KeyValue {
   };
 
   /// `std::nullopt` means never. False if there is no such key.
-  bool set_ttl(std::string_view key, std::optional<Duration> ttl) const {  // NOLINT(*-nodiscard)
+  bool set_ttl(std::string_view key, std::optional<Duration> ttl) const {
     return access().set_ttl(store_name(), key, ttl);
   }
 

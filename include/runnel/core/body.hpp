@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
@@ -16,6 +17,10 @@
 namespace runnel {
 
 using Bytes = std::vector<std::byte>;
+
+namespace detail {
+inline constexpr std::string_view utf8_text = "text/plain; charset=utf-8";
+}  // namespace detail
 
 /// What a request or response carries, with the Content-Type that it implies.
 class Body {
@@ -34,7 +39,7 @@ class Body {
   Body(const T& content) {
     if constexpr (detail::StringLike<T>) {
       bytes_ = content;
-      content_type_ = detail::is_utf8(bytes_) ? "text/plain; charset=utf-8" : "application/octet-stream";
+      content_type_ = detail::is_utf8(bytes_) ? detail::utf8_text : "application/octet-stream";
     } else if constexpr (std::same_as<T, Bytes> || std::same_as<T, std::vector<std::uint8_t>>) {
       bytes_.assign(reinterpret_cast<const char*>(content.data()), content.size());
       content_type_ = "application/octet-stream";
@@ -71,10 +76,14 @@ struct Part {
 /// A body of type `multipart/form-data`.
 inline Body multipart(const std::vector<Part>& parts) {
   using detail::cat;
-  // Browsers escape just these three in names.
+  // Quotes and line breaks are written as browsers write them. A bare backslash could swallow the closing quote.
   const auto quoted = [](std::string_view name) {
     std::string out = "\"";
-    for (const char c : name) out += c == '"' || c == '\r' || c == '\n' ? url_encode({&c, 1}) : std::string(1, c);
+    for (const char c : name) {
+      const std::string_view character(&c, 1);
+      out +=
+          c == '"' || !detail::is_header_value(character) ? url_encode(character) : std::string(c == '\\' ? 2 : 1, c);
+    }
     return out + '"';
   };
   std::vector<std::string> sections;
@@ -84,7 +93,7 @@ inline Body multipart(const std::vector<Part>& parts) {
     detail::check_headers({{"Content-Type", type}});
     auto& section = sections.emplace_back("Content-Disposition: form-data; name=" + quoted(name));
     if (!filename.empty()) section += "; filename=" + quoted(filename);
-    if (!type.empty() && (!filename.empty() || !type.starts_with("text/plain"))) section += "\r\nContent-Type: " + type;
+    if (!type.empty() && (!filename.empty() || type != detail::utf8_text)) section += "\r\nContent-Type: " + type;
     section += cat("\r\n\r\n", content.bytes(), "\r\n");
     hash ^= std::hash<std::string>{}(section);
   }

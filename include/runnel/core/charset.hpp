@@ -16,9 +16,12 @@
 
 namespace runnel::detail {
 
-/// Turns `bytes` in a declared `charset` into UTF-8, or throws `ValueError`. UTF-8 and no charset change nothing.
+/// Turns `bytes` in a declared `charset` into UTF-8, or throws `ValueError`. UTF-8 and no charset change nothing,
+/// and neither does `binary`, which `file --mime` gives to all that is not text.
 inline std::string to_utf8(std::string bytes, std::string_view charset) {
-  if (charset.empty() || equal_ignoring_case(charset, "utf-8") || equal_ignoring_case(charset, "utf8")) return bytes;
+  for (const std::string_view unchanged : {"", "utf-8", "utf8", "binary"}) {
+    if (equal_ignoring_case(charset, unchanged)) return bytes;
+  }
   auto* const opened = is_token(charset) ? iconv_open("UTF-8", std::string(charset).c_str()) : nullptr;
   if (opened == nullptr || reinterpret_cast<std::intptr_t>(opened) == -1) {
     throw ValueError(cat("the charset \"", printable(charset), "\" is not known"));

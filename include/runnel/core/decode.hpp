@@ -76,17 +76,30 @@ inline std::string decode_form(std::string_view text, std::string_view charset =
   return form.finish();
 }
 
+/// Browsers write a quote or a line break in a part's names as `%22`, `%0D` and `%0A`, and leave any other `%` alone.
+inline std::optional<std::string> unescape_name(std::optional<std::string> name) {
+  if (!name) return name;
+  std::string out;
+  for (std::string_view rest = *name; !rest.empty();) {
+    const char escaped = percent_escape(rest).value_or('\0');
+    const bool is_escape = escaped == '"' || escaped == '\r' || escaped == '\n';
+    out += is_escape ? escaped : rest[0];
+    rest.remove_prefix(is_escape ? 3 : 1);
+  }
+  return out;
+}
+
 /// A field becomes text, and a file `{"filename", "contentType", "size", "base64"}`.
 inline void decode_part(std::string_view part, std::string_view line_end, FormWriter& form) {
   const auto blank_line = part.find(cat(line_end, line_end));
   const auto headers = parse_header_lines(trim(part.substr(0, blank_line)));
   const auto disposition = parse_parameters(headers ? headers->get("content-disposition").value_or("") : "").second;
-  const auto name = disposition.get("name");
+  const auto name = unescape_name(disposition.get("name"));
   if (!headers || !name) throw ValueError("a part of the multipart body has no Content-Disposition with a name");
 
   const auto content = blank_line == part.npos ? std::string_view() : part.substr(blank_line + 2 * line_end.size());
   const auto type = headers->get("content-type");
-  auto filename = disposition.get("filename");
+  auto filename = unescape_name(disposition.get("filename"));
   if (const auto extended = disposition.get("filename*")) {  // charset'language'percent-encoded
     const auto [charset, rest] = split_once(*extended, '\'');
     filename = to_utf8(url_decode(split_once(rest, '\'').second), charset);

@@ -79,7 +79,7 @@ inline std::optional<Time> parse_rfc3339(std::string_view text) {
   if (text == "Z" || text == "z") return time;
   if (!has_shape(text, "?00:00") && !has_shape(text, "?0000")) return {};
   const auto offset = hours(number(1, 2)) + minutes(number(text.size() - 2, 2));
-  if ((text[0] != '+' && text[0] != '-') || offset >= days(1)) return {};
+  if ((text[0] != '+' && text[0] != '-') || offset >= days(1) || number(text.size() - 2, 2) > 59) return {};
   return text[0] == '+' ? time - offset : time + offset;
 }
 

@@ -14,6 +14,8 @@ Integer read_integer(const Value& value) {
   throw_about(value, cat("expected a whole number from ", +Range::min(), " to ", +Range::max()));
 }
 
+inline bool is_plain_integer(std::string_view number) { return number.find_first_of(".eE") == number.npos; }
+
 /// A fraction is rounded to the nearest, as everywhere. An integer is not: it is likely to be an id.
 template <std::floating_point Real>
 Real read_real(const Value& value) {
@@ -23,7 +25,7 @@ Real read_real(const Value& value) {
   if (std::from_chars(text.data(), text.data() + text.size(), real).ec != std::errc{}) {
     throw_about(value, "the number is out of the range of this floating-point type");
   }
-  if (text.size() > std::numeric_limits<Real>::digits10 && text.find_first_of(".eE") == text.npos) {
+  if (text.size() > std::numeric_limits<Real>::digits10 && is_plain_integer(text)) {
     std::string exact(text.size() + 1, '\0');
     const auto* end = std::to_chars(exact.data(), exact.data() + exact.size(), real, std::chars_format::fixed, 0).ptr;
     if (std::string_view(exact.data(), end) != text)
@@ -38,11 +40,19 @@ inline Time read_time(const Value& value) {
   throw_expected(value, "a time (epoch milliseconds, or RFC 3339 with an offset)");
 }
 
+/// Whether `text` may hold an integer that does not fit in 64 bits.
+inline bool has_long_digits(std::string_view text) {
+  constexpr int digits = std::numeric_limits<std::int64_t>::digits10 + 1;
+  return std::search_n(text.begin(), text.end(), digits, '0', [](char c, char) { return is_digit(c); }) != text.end();
+}
+
 /// nlohmann narrows without a word. Writing the result back shows whether it did.
 inline void check_integers_survived(const Value& original, const json& written_back) {
   if (original.is_number() && written_back.is_number_integer() && original != written_back) {
     throw_about(original, "the number does not fit its integer type");
   }
+  if (original.is_number() && written_back.is_number_float() && is_plain_integer(original.span().text))
+    read_real<double>(original);
   if (original.is_object() && written_back.is_object()) {
     for (const auto& [key, member] : original.items()) {
       if (const auto same = written_back.find(key); same != written_back.end()) check_integers_survived(member, *same);
@@ -65,6 +75,7 @@ T read_through_nlohmann(const Value& value) {
   try {
     auto tree = json::parse(text_of(value));
     if constexpr (std::same_as<T, json>) {
+      if (has_long_digits(text_of(value))) check_integers_survived(value, tree);
       return tree;
     } else {
       auto result = tree.template get<T>();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <chrono>
 #include <cstdint>
 #include <map>
@@ -14,6 +15,29 @@
 #include "runnel/engine/world.hpp"
 
 namespace runnel::detail {
+
+/// HTTP/2 sends no reason phrase. These are the ones that a caller is likely to show.
+inline std::string_view usual_reason(int status) {
+  static constexpr auto reasons = std::to_array<std::pair<int, std::string_view>>({{200, "OK"},
+                                                                                   {201, "Created"},
+                                                                                   {202, "Accepted"},
+                                                                                   {204, "No Content"},
+                                                                                   {304, "Not Modified"},
+                                                                                   {400, "Bad Request"},
+                                                                                   {401, "Unauthorized"},
+                                                                                   {403, "Forbidden"},
+                                                                                   {404, "Not Found"},
+                                                                                   {409, "Conflict"},
+                                                                                   {429, "Too Many Requests"},
+                                                                                   {500, "Internal Server Error"},
+                                                                                   {502, "Bad Gateway"},
+                                                                                   {503, "Service Unavailable"},
+                                                                                   {504, "Gateway Timeout"}});
+  for (const auto& [code, reason] : reasons) {
+    if (code == status) return reason;
+  }
+  return {};
+}
 
 /// One call of `fetch`: redirects and retries above the transport.
 class Fetch {
@@ -38,8 +62,8 @@ class Fetch {
   Reply perform() && {
     constexpr int most_redirects = 10;
     auto reply = send_with_retries();
-    for (int redirects = 0; is_redirect(reply); ++redirects) {
-      if (redirects == most_redirects)
+    while (is_redirect(reply)) {
+      if (redirects_++ == most_redirects)
         throw HttpError(cat(subject(), " was redirected more than ", most_redirects, " times"), std::move(reply));
       follow(reply);
       reply = send_with_retries();
@@ -80,24 +104,25 @@ class Fetch {
   Reply send_with_retries() {
     const auto& retry = request_.retry;
     const bool repeatable = retry.idempotent || (request_.method != "POST" && request_.method != "PATCH");
-    std::map<int, int> replies;
-    for (int attempt = 1;; ++attempt) {
-      auto wait = jittered(backoff(retry.backoff, attempt, retry.max_backoff));
+    for (;; ++attempt_) {
+      const bool is_last = attempt_ >= retry.attempts;
+      Duration asked_for{};
       std::string cause;
       try {
         auto reply = send();
-        if (attempt >= retry.attempts || !should_retry(reply.status, ++replies[reply.status], repeatable)) return reply;
-        wait = std::max(wait, retry_after(reply));
+        if (is_last || !should_retry(reply.status, ++replies_[reply.status], repeatable)) return reply;
+        asked_for = retry_after(reply);
         cause = cat("answered ", reply.status);
       } catch (const TransportRefusal& error) {
         throw Error(cat(subject(), " failed: ", error.what()));
       } catch (const NetworkError& error) {
         cause = cat("failed: ", secrets_.mask(error.what()));
         if (deadline_.remaining() <= Duration::zero()) deadline_.expire(subject());
-        if (attempt >= retry.attempts || !retry.network_errors || (error.may_have_arrived && !repeatable)) {
-          throw NetworkError(cat(subject(), ' ', cause), error.may_have_arrived);
+        if (is_last || !retry.network_errors || (error.may_have_arrived && !repeatable)) {
+          throw NetworkError(cat(subject(), ' ', cause), error.may_have_arrived || redirects_ > 0);
         }
       }
+      const auto wait = std::max(asked_for, jittered(backoff(retry.backoff, attempt_, retry.max_backoff)));
       deadline_.sleep(wait, cat("a wait of ", describe(wait), " after ", subject(), ' ', cause));
     }
   }
@@ -114,6 +139,7 @@ class Fetch {
     request_.timeout = std::clamp(attempt_timeout_.value_or(remaining), Duration(1), remaining);
     auto reply = world_.transport.send(request_, world_.limits.reply_body);
     reply.url = request_.url;
+    if (reply.reason.empty()) reply.reason = usual_reason(reply.status);
     return reply;
   }
 
@@ -128,8 +154,10 @@ class Fetch {
 
   [[nodiscard]] Duration retry_after(const Reply& reply) const {
     const auto header = reply.header("retry-after").value_or("");
-    if (const auto seconds = parse_integer<std::uint32_t>(trim(header))) return std::chrono::seconds(*seconds);
-    const auto date = parse_http_date(trim(header));
+    const auto text = trim(header);
+    if (!text.empty() && std::all_of(text.begin(), text.end(), is_digit))
+      return std::chrono::seconds(parse_integer<std::uint32_t>(text).value_or(UINT32_MAX));
+    const auto date = parse_http_date(text);
     return date ? *date - world_.clock.now() : Duration::zero();
   }
 
@@ -142,7 +170,7 @@ class Fetch {
     try {
       text =
           to_utf8(text, parse_parameters(reply.header("content-type").value_or("")).second.get("charset").value_or(""));
-    } catch (const ValueError&) {  // NOLINT(bugprone-empty-catch): the bytes then stay as they came.
+    } catch (const ValueError&) {  // The bytes then stay as they came.
     }
     text.erase(0, text.size() - without_byte_order_mark(text).size());
     try {
@@ -159,6 +187,9 @@ class Fetch {
   const Secrets& secrets_;
   Request request_;
   std::optional<Duration> attempt_timeout_;
+  int redirects_ = 0;
+  int attempt_ = 1;             ///< A redirect neither counts as one nor starts the count afresh.
+  std::map<int, int> replies_;  ///< How often each status has come.
 };
 
 }  // namespace runnel::detail

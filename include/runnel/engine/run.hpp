@@ -37,7 +37,7 @@ std::optional<E> caught_as(const std::exception_ptr& exception) {
     if (exception) std::rethrow_exception(exception);
   } catch (const E& error) {
     return error;
-  } catch (...) {  // NOLINT(bugprone-empty-catch): it is some other type.
+  } catch (...) {  // It is some other type.
   }
   return std::nullopt;
 }
@@ -111,7 +111,7 @@ class Run final : public RunContext, private StoredState {
       const Value exports(step.exports);
       for (const auto& value : {result, exports})
         check_size(value, "the output of a step in", deployment_.name, world().limits);
-      outcome_.summary = Value(step.summary.str()).str();
+      outcome_.summary = shown(step.summary.str());
       outcome_.result = result;
       outcome_.exports = exports;
     });
@@ -151,8 +151,7 @@ class Run final : public RunContext, private StoredState {
 
   void log(std::string_view line) override {
     constexpr std::size_t most_kept = 200;
-    auto text = terms_.secrets.mask(line);
-    if (!is_utf8(text)) text = printable(text);
+    auto text = shown(line);
     world().observer.logged(deployment_.name, terms_.id, text);
     if (world().full_outcomes || outcome_.logs.size() < most_kept) outcome_.logs.push_back(std::move(text));
   }
@@ -160,12 +159,11 @@ class Run final : public RunContext, private StoredState {
   void emit(Value event, EmitOptions options) override {
     Event next{.id = options.id.str(),
                .name = std::move(options.name),
-               .summary = terms_.secrets.mask(options.summary.str()),
+               .summary = shown(options.summary.str()),
                .ts = options.ts.value_or(unstamped),
                .event = event.exists() ? std::move(event) : Value(nullptr)};
     deduper_.check(next.id);
     if (!is_utf8(next.id) || !is_utf8(next.name)) throw ValueError("an event's id and name must be valid UTF-8");
-    if (!is_utf8(next.summary)) next.summary = printable(next.summary);
     check_size(next.event, "the event", next.id, world().limits);
     pending_.push_back(std::move(next));
   }
@@ -198,6 +196,13 @@ class Run final : public RunContext, private StoredState {
   static constexpr Time unstamped = Time::min();
 
   [[nodiscard]] World& world() const { return transaction_.world(); }
+
+  /// Text for people. One that was cut in the middle of a character is no reason to fail a run.
+  [[nodiscard]] std::string shown(std::string_view text) const {
+    auto safe = terms_.secrets.mask(text);
+    if (!is_utf8(safe)) safe = printable(safe);
+    return safe;
+  }
 
   void take(const std::string& scope, std::string_view what) {
     if (transaction_.try_hold(scope, deadline_.remaining()) == Held::no) deadline_.expire(cat("waiting for ", what));
