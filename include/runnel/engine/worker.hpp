@@ -94,7 +94,8 @@ class Worker {
   }
 
   Turn take_turn(const std::string& slot, Reach reach, bool holder_was_stuck) {
-    if (!keep_going_()) return come_back_at(transaction_.now(), Turn::stopped);
+    // Only the worker that took the slot over knows that its run is stuck, so that one has to deal with it.
+    if (!holder_was_stuck && !keep_going_()) return come_back_at(transaction_.now(), Turn::stopped);
     transaction_.expire_in(2 * Transaction::usual_patience);
     const auto occupant = transaction_.get(slot);
     if (!occupant.exists() && reach == Reach::slot) return Turn::nothing_is_ready;
