@@ -284,6 +284,35 @@ TEST_CASE_METHOD(Api, "an item without a stamp or an id is an error that names i
   CHECK_THROWS_WITH(source.tick(), says("data[0].id") && says("Feed::id"));
 }
 
+struct Numbered : rn::Source<> {
+  static constexpr rn::Meta meta{.key = "numbered", .version = "1.0.0"};
+  rn::Timer timer{this, "timer", {.interval = 24h}};
+  rn::DatabaseService db{this, "db"};
+
+  void run(const rn::TimerEvent& /*tick*/) {
+    const rn::Feed feed{.request = [](const rn::Value& /*since*/) { return rn::Request{.url = list}; },
+                        .paging = rn::by_page_number("page"),
+                        .order = rn::Order::oldest_first,
+                        .max_per_run = 15};
+    rn::poll(*this, db, feed, [&](const rn::Value& item) { emit(item["id"]); });
+  }
+};
+
+TEST_CASE("items that fill up the last numbered page between two runs are not lost") {
+  int count = 15;
+  rn::Runner<Numbered> source;
+  source.sandbox().api.on("GET", list).handle([&](const rn::Request& request) {
+    const int page = std::stoi(request.query.get("page").value_or("1"));
+    std::vector<rn::Value> items;
+    for (int id = page * 10 - 9; id <= std::min(page * 10, count); ++id) items.push_back({{"id", id}});
+    return rn::Response{.body = items};
+  });
+
+  CHECK(Api::tick(source) == ids(1, 15));
+  count = 25;
+  CHECK(Api::tick(source) == ids(16, 25));
+}
+
 template <class Source>
 void check_under_faults(Api& api, unsigned seed) {
   std::mt19937 random(seed);

@@ -73,6 +73,7 @@ class Poll {
  private:
   struct State {
     std::string bookmark{};   ///< Of the scan's next page. Empty between scans.
+    std::string latest{};     ///< The bookmark of the page before that.
     std::string request{};    ///< A hash of the request that `bookmark` belongs to. The request may hold secrets.
     bool is_first{};          ///< The first scan has not ended.
     std::int64_t waiting{};   ///< Items in the backlog.
@@ -80,11 +81,16 @@ class Poll {
     Value floor{};            ///< The oldest stamp that the first scan of a newest-first list needs.
 
     static State from(const Value& stored) {
-      return {stored["bookmark"].str(),      stored["request"].str(),        stored["first"].value_or(true),
-              stored["waiting"].value_or(0), stored["unwanted"].value_or(0), stored["floor"]};
+      return {.bookmark = stored["bookmark"].str(),
+              .latest = stored["latest"].str(),
+              .request = stored["request"].str(),
+              .is_first = stored["first"].value_or(true),
+              .waiting = stored["waiting"].value_or(0),
+              .unwanted = stored["unwanted"].value_or(0),
+              .floor = stored["floor"]};
     }
     [[nodiscard]] Value to_value() const {
-      return {{"bookmark", bookmark}, {"request", request},   {"first", is_first},
+      return {{"bookmark", bookmark}, {"latest", latest},     {"request", request}, {"first", is_first},
               {"waiting", waiting},   {"unwanted", unwanted}, {"floor", floor}};
     }
   };
@@ -97,12 +103,17 @@ class Poll {
 
   [[nodiscard]] bool is_newest_first() const { return feed_.order == Order::newest_first; }
   [[nodiscard]] bool is_mid_scan() const { return !state_.bookmark.empty(); }
+  [[nodiscard]] bool passes_on_at_once() const {
+    return !is_newest_first() && (!state_.is_first || feed_.first_run.count == FirstRun::all().count);
+  }
 
   void scan() {
     auto request = feed_.request(cursor_.value());
     const auto hash = cat(std::hash<std::string>()(with_query(request.url, request.query) + request.body.bytes()));
     // Once the cursor narrows the request, the new request's first page is the place to go on from.
     if (std::exchange(state_.request, hash) != hash && !is_newest_first() && is_mid_scan()) start_over();
+    // Since the last run, a numbered page may have filled up, or a deletion may have pulled items onto it.
+    if (feed_.paging.items && is_mid_scan() && passes_on_at_once()) state_.bookmark = state_.latest;
 
     auto pages = open_(std::move(request), state_.bookmark);
     for (auto page = first_of(pages); page != pages.end(); ++page) {
@@ -151,7 +162,7 @@ class Poll {
     state_.waiting += std::ssize(items);
     if (state_.is_first) state_.unwanted = std::max<std::int64_t>(state_.waiting - feed_.first_run.count, 0);
     state_.is_first = state_.is_first && !bookmark.empty();
-    state_.bookmark = std::move(bookmark);
+    state_.latest = std::exchange(state_.bookmark, std::move(bookmark));
     save();
   }
 
@@ -193,10 +204,8 @@ class Poll {
 
   /// Until a scan ends, it may find older items, or push the front of the backlog out of the last N.
   [[nodiscard]] bool is_front_settled() const {
-    if (!is_mid_scan()) return true;
-    if (is_newest_first()) return false;
-    if (!state_.is_first || feed_.first_run.count == FirstRun::all().count) return true;
-    return std::cmp_less_equal(backlog_[0].size(), state_.unwanted);
+    if (!is_mid_scan() || passes_on_at_once()) return true;
+    return !is_newest_first() && std::cmp_less_equal(backlog_[0].size(), state_.unwanted);
   }
 
   void pass_on_backlog() {
