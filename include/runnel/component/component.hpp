@@ -120,7 +120,8 @@ class PropBase {
                                               Configuration& configuration) const = 0;
   /// Its attributes in `configurable_props`, after the name.
   [[nodiscard]] virtual std::vector<Member> describe() const = 0;
-  [[nodiscard]] virtual bool is_optional() const { return false; }
+  /// What an optional prop reads as when it has no value. Null for any other prop.
+  [[nodiscard]] virtual std::shared_ptr<const void> empty_value() const { return nullptr; }
   [[nodiscard]] virtual const Condition* condition() const { return nullptr; }
   /// False if the prop has no options.
   virtual bool load_options(const OptionQuery& /*query*/, OptionPage& /*page*/) const { return false; }
@@ -141,7 +142,7 @@ class PropList {
   [[nodiscard]] std::vector<std::string> names() const;
   [[nodiscard]] bool is_optional(std::string_view name) const {
     return std::any_of(props_.begin(), props_.end(),
-                       [&](const auto* prop) { return prop->name() == name && prop->is_optional(); });
+                       [&](const auto* prop) { return prop->name() == name && prop->empty_value(); });
   }
   /// Adds each fault to `problems`, one line a prop. A prop named in `deferred` gets its value later and is passed
   /// over.

@@ -101,6 +101,8 @@ inline Configuration PropList::configure(const Settings& settings, const Environ
         value = prop->resolve(setting, environment, configuration);
       } else if (setting != nullptr && setting->value.has_value()) {
         throw ConfigurationError(cat("applies only when \"", condition->prop, "\" is ", condition->is.listed()));
+      } else {
+        value = prop->empty_value();
       }
     } catch (const std::exception& error) {
       problems.push_back(cat("prop \"", prop->name(), "\": ", error.what()));

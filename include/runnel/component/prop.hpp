@@ -88,6 +88,8 @@ class Prop final : public detail::PropBase {
         supported,
         "runnel: this type cannot be a Prop. Use std::string, an integer, double, bool, a std::vector of those, "
         "Value, Secret or Request, or give the type a from_json(const nlohmann::json&, T&).");
+    // In an app, a condition names a prop of that app.
+    if (!spec_.when.prop.empty()) spec_.when.prop.insert(0, this->name(), 0, this->name().size() - name.size());
   }
 
   const T& operator*() const { return resolved<T>(); }
@@ -110,7 +112,7 @@ class Prop final : public detail::PropBase {
       if (const auto& fallback = spec_.default_value.value) return use_default(*fallback, configuration);
       if constexpr (detail::is_a<T, std::optional>) {
         configuration.public_values.emplace_back(name(), std::same_as<Element, Secret> ? Value() : Value(nullptr));
-        return std::make_shared<const T>();
+        return empty_value();
       }
     }
     detail::throw_required(spec_.env);
@@ -168,7 +170,10 @@ class Prop final : public detail::PropBase {
 
   [[nodiscard]] std::vector<Member> describe() const override { return rules().describe(); }
 
-  [[nodiscard]] bool is_optional() const override { return detail::is_a<T, std::optional>; }
+  [[nodiscard]] std::shared_ptr<const void> empty_value() const override {
+    if constexpr (detail::is_a<T, std::optional>) return std::make_shared<const T>();
+    return nullptr;
+  }
   [[nodiscard]] const detail::Condition* condition() const override {
     return spec_.when.prop.empty() ? nullptr : &spec_.when;
   }

@@ -36,6 +36,8 @@ class Deadline {
 
   [[nodiscard]] const TimeLimit& limit() const { return limit_; }
   [[nodiscard]] Duration remaining() const { return end_ - clock_.elapsed(); }
+  /// Whether the run has lost its holds, and can never commit.
+  [[nodiscard]] bool is_overrun() const { return remaining() + overrun_grace <= Duration::zero(); }
 
   /// The first `Timeout` that was thrown, if any. Catching one does not undo it.
   [[nodiscard]] const std::exception_ptr& timeout() const { return timeout_; }

@@ -43,6 +43,8 @@ struct Outcome {
   std::optional<Response> response{};  ///< What the sender of a request got.
   std::vector<Event> events{};         ///< Those that passed dedupe.
   std::vector<std::string> logs{};
+  std::int64_t first_seq = 0;  ///< Of the events that it committed; 0 if there are none.
+  std::int64_t last_seq = 0;
 
   // Of an action.
   Value result{};

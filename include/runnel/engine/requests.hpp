@@ -54,8 +54,11 @@ inline std::optional<Response> refusal(std::optional<Gate> gate) {
 /// Runs a source, or queues a workflow. The outcome has no response only if a step is still to give it.
 inline Outcome serve_endpoint(World& world, const Deployment& deployment, const Endpoint& endpoint,
                               RawRequest request) {
-  if (!endpoint.token.empty() && !has_bearer_token(request.headers, endpoint.token))
-    return {.response = unauthorized()};
+  if (!endpoint.token.empty()) {
+    if (!has_bearer_token(request.headers, endpoint.token)) return {.response = unauthorized()};
+    // The token has done its work, and a run that passes its request on must not store it.
+    request.headers.set("authorization", cat("Bearer ", masked));
+  }
   StandaloneRun run(world, deployment, deployment.request_limit());
   Input input;
   try {

@@ -87,9 +87,12 @@ class Run final : public RunContext, private StoredState {
       outcome_.exception = std::current_exception();
     }
     if (deadline_.timeout()) outcome_.exception = deadline_.timeout();
+    const bool is_overrun = deadline_.is_overrun();
+    if (is_overrun) outcome_.exception = std::make_exception_ptr(overrun_error(deadline_.limit()));
     if (outcome_.exception) outcome_.error = printable(terms_.secrets.mask(message_of(outcome_.exception)));
 
-    if (outcome_.exception && (!deployment_.is_source() || deployment_.type.meta.roll_back_on_error)) {
+    const bool keeps_work = deployment_.is_source() && !deployment_.type.meta.roll_back_on_error && !is_overrun;
+    if (outcome_.exception && !keeps_work) {
       transaction_.take_changes();
     } else {
       stage_events();
@@ -111,6 +114,7 @@ class Run final : public RunContext, private StoredState {
       const Value exports(step.exports);
       for (const auto& value : {result, exports})
         check_size(value, "the output of a step in", deployment_.name, world().limits);
+      if (deadline_.timeout()) return;  // The step caught it, and has failed all the same.
       outcome_.summary = shown(step.summary.str());
       outcome_.result = result;
       outcome_.exports = exports;
@@ -143,6 +147,7 @@ class Run final : public RunContext, private StoredState {
   }
 
   void checkpoint() override {
+    if (deadline_.is_overrun()) throw overrun_error(deadline_.limit());
     stage_events();
     commit();
     transaction_.sync();
@@ -271,6 +276,8 @@ class Run final : public RunContext, private StoredState {
       trigger_on_event(transaction_, deployment_.name, event, terms_.handlers);
     }
     transaction_.put(keys.last_seq(), seq);
+    if (outcome_.first_seq == 0) outcome_.first_seq = events.front().seq;
+    outcome_.last_seq = seq;
     transaction_.publish(deployment_.name);
     if (world().full_outcomes) std::move(events.begin(), events.end(), std::back_inserter(outcome_.events));
   }

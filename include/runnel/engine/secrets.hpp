@@ -3,12 +3,14 @@
 #include <algorithm>
 #include <array>
 #include <cstddef>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
 #include "runnel/component/configuration.hpp"
+#include "runnel/engine/spellings.hpp"
 
 namespace runnel::detail {
 
@@ -23,9 +25,8 @@ class Secrets {
 
   void add(const NamedSecret& secret) {
     if (secret.text.empty() || !is_utf8(secret.text)) return;
-    const auto escaped = [](std::string_view text) { return std::string(between_quotes(quote(text))); };
-    const auto once = escaped(secret.text);
-    Known known{secret.name, secret.text, {once, escaped(once), url_encode(secret.text)}};
+    const auto once = json_escaped(secret.text);
+    Known known{secret.name, secret.text, {once, json_escaped(once), url_encode(secret.text)}, Spellings(secret.text)};
     while (find(known.name) != nullptr) known.name += '+';
     // Longest first, so that a secret that begins with another is masked whole.
     const auto shorter = std::find_if(known_.begin(), known_.end(),
@@ -51,7 +52,8 @@ class Secrets {
   /// A resumed or replayed run so gets its data back whole, and nothing that a sender writes can ask for a secret.
   [[nodiscard]] Value seal(const Value& value) const {
     const auto text = text_of(value);
-    if (std::none_of(known_.begin(), known_.end(), [&](const Known& secret) { return secret.occurs_in(text); })) {
+    const auto may_occur = [&](const Known& secret) { return secret.spellings.may_occur_in(text); };
+    if (std::none_of(known_.begin(), known_.end(), may_occur)) {
       return envelope({{"value", value}});
     }
     std::string out;
@@ -61,10 +63,10 @@ class Secrets {
       std::size_t length = 1;
       if (at >= string_end) {
         if (text[at] == '"') string_end = skip_string(text, at);
-      } else if (const auto [secret, form] = match(text.substr(at, string_end - 1 - at)); secret != nullptr) {
-        cuts.push_back(array(out.size(), secret->name, form));
+      } else if (const auto found = match(text.substr(at, string_end - 1 - at))) {
+        cuts.push_back(array(out.size(), found->name, found->form));
         out += masked;
-        at += secret->forms.at(form).size();
+        at += found->length;
         continue;
       } else if (text[at] == '\\') {
         length = escape_length(text.substr(at));
@@ -87,7 +89,7 @@ class Secrets {
       const auto* secret = find(cut[1].str());
       if (secret == nullptr) continue;
       const auto at = cut[0].as<std::size_t>();
-      out.append(text, copied, at - copied).append(secret->forms.at(cut[2].as<std::size_t>()));
+      out.append(text, copied, at - copied).append(secret->in_form(cut[2]));
       copied = at + masked.size();
     }
     return Value(make_span(std::move(out.append(text, copied))));
@@ -97,17 +99,18 @@ class Secrets {
   struct Known {
     std::string name;
     std::string text;
-    std::array<std::string, 3> forms;  ///< As it stands in a JSON string: plain, within JSON text, and URL-encoded.
+    std::array<std::string, 3> forms;  ///< As it usually stands in a JSON string: plain, within JSON text, URL-encoded.
+    Spellings spellings;
 
-    [[nodiscard]] bool occurs_in(std::string_view json_text) const {
-      return std::any_of(forms.begin(), forms.end(),
-                         [&](const auto& form) { return json_text.find(form) != json_text.npos; });
+    [[nodiscard]] std::string in_form(const Value& form) const {
+      return form.is_string() ? spellings.in_style(form.str()) : forms.at(form.as<std::size_t>());
     }
 
     /// Encoders differ in what they escape, so each byte may be in either form. 0 if it is not there.
     [[nodiscard]] std::size_t length_at_start_of(std::string_view message) const {
       if (message.starts_with(text)) return text.size();
       if (message.starts_with(forms[0])) return forms[0].size();
+      if (const auto spelled = spellings.at_start_of(message)) return spelled->length;
       std::size_t at = 0;
       for (const char byte : text) {
         if (percent_escape(message.substr(at)) == byte) {
@@ -122,6 +125,12 @@ class Secrets {
     }
   };
 
+  struct Found {
+    std::string_view name;
+    Value form;  ///< The position of one of the usual forms, or else a style of spelling.
+    std::size_t length;
+  };
+
   static std::size_t escape_length(std::string_view escape) { return escape.starts_with("\\u") ? 6 : 2; }
 
   [[nodiscard]] const Known* find(std::string_view name) const {
@@ -130,13 +139,15 @@ class Secrets {
     return found == known_.end() ? nullptr : &*found;
   }
 
-  [[nodiscard]] std::pair<const Known*, std::size_t> match(std::string_view text) const {
+  [[nodiscard]] std::optional<Found> match(std::string_view text) const {
     for (const auto& secret : known_) {
       for (std::size_t form = 0; form < secret.forms.size(); ++form) {
-        if (text.starts_with(secret.forms.at(form))) return {&secret, form};
+        if (text.starts_with(secret.forms.at(form))) return Found{secret.name, form, secret.forms.at(form).size()};
       }
+      if (const auto spelled = secret.spellings.at_start_of(text))
+        return Found{secret.name, spelled->style, spelled->length};
     }
-    return {nullptr, 0};
+    return std::nullopt;
   }
 
   std::vector<Known> known_;

@@ -66,8 +66,7 @@ class StandaloneRun {
     const bool is_request = std::holds_alternative<HttpEvent>(input);
     Run run(transaction_, deployment_, deadline_, terms(started, is_request));
     auto outcome = std::move(execute(run, input));
-    if (deadline_.remaining() + overrun_grace <= Duration::zero())
-      return record_overrun(std::move(outcome), input, started, bookkeeping);
+    if (deadline_.is_overrun()) return record_overrun(std::move(outcome), input, started, bookkeeping);
 
     const bool is_senders_fault = is_request && answer(outcome);
     if ((outcome.exception && !is_senders_fault) || deployment_.type.is_action()) {
@@ -148,9 +147,13 @@ class StandaloneRun {
   Outcome record_overrun(Outcome late, const Input& input, Time started, const Changes& bookkeeping) {
     Outcome outcome{.run_id = late.run_id,
                     .response = error_response(504, "the run timed out", late.run_id),
-                    .logs = std::move(late.logs)};
+                    .events = std::move(late.events),
+                    .logs = std::move(late.logs),
+                    .first_seq = late.first_seq,
+                    .last_seq = late.last_seq};
     outcome.exception = std::make_exception_ptr(overrun_error(deadline_.limit()));
     outcome.error = message_of(outcome.exception);
+    transaction_.release(deployment_.keys().scope());
     Transaction transaction(world_);
     if (!bookkeeping.empty()) transaction.hold(deployment_.keys().scope());
     for (const auto& [key, entry] : bookkeeping) {

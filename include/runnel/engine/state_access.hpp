@@ -28,7 +28,7 @@ inline Time after(Time now, Duration duration) {
 /// A db and data stores, over a transaction that the derived class supplies.
 class StoredState : public StateAccess {
  public:
-  explicit StoredState(std::string_view deployment) : keys_{deployment} {}
+  explicit StoredState(std::string_view deployment) : deployment_(deployment) {}
 
   Value get(std::string_view store, std::string_view key) final {
     auto value = open(store).get(locate(store, key));
@@ -81,21 +81,21 @@ class StoredState : public StateAccess {
   virtual void close(std::string_view /*store*/) {}
 
   [[nodiscard]] std::string scope_of(std::string_view store) const {
-    return store.empty() ? keys_.scope() : Keys::store(store);
+    return store.empty() ? Keys{deployment_}.scope() : Keys::store(store);
   }
 
  private:
   [[nodiscard]] std::string locate(std::string_view store, std::string_view key) const {
-    return store.empty() ? keys_.db(key) : Keys::store(store, key);
+    return store.empty() ? Keys{deployment_}.db(key) : Keys::store(store, key);
   }
 
-  Keys keys_;
+  std::string deployment_;
 };
 
 /// State as seen from outside a run. Each call is its own durable transaction.
 class DirectState final : public StoredState {
  public:
-  /// Without `writes`, it takes no hold, and so never waits for a run. `deployment` must outlive it.
+  /// Without `writes`, it takes no hold, and so never waits for a run.
   DirectState(World& world, std::string_view deployment, bool writes)
       : StoredState(deployment), world_(world), writes_(writes) {}
 
