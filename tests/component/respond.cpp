@@ -81,13 +81,14 @@ TEST_CASE("A response that cannot be given is an error that says why") {
   CHECK_THROWS_WITH(rn::Runner<Plain>().request({}), says("custom_response"));
 }
 
-TEST_CASE("A bearer token is checked before the run") {
+TEST_CASE("A bearer token is checked before the run, which never sees it") {
   rn::Runner<Script> source({{"http", {{"token", "t0ken"}}}});
-  Script::code = [](Script& self) { self.emit(1); };
+  Script::code = [](Script& self) { self.emit(self.event.to_value()); };
   for (const char* header : {"", "t0ken", "Bearer", "Bearer t0ke", "Basic t0ken"})
     CHECK(source.request({.headers = {{"Authorization", header}}}).response->status == 401);
   CHECK(source.events().empty());
-  CHECK(source.request({.headers = {{"Authorization", "bearer t0ken"}}}).events.size() == 1);
+  const auto outcome = source.request({.headers = {{"Authorization", "bearer t0ken"}}});
+  CHECK(outcome.events.at(0).event["headers"]["authorization"] == "Bearer ***");
 }
 
 }  // namespace tests::responding

@@ -35,6 +35,15 @@ TEST_CASE("A Value is made from all that nlohmann/json converts, and from option
   for (const auto& [value, text] : cases) CHECK(value.json_text() == text);
 }
 
+TEST_CASE("A Value is built, navigated and read") {
+  const rn::Value order{{"id", 7}, {"items", rn::array(rn::Value{{"name", "Lamp"}})}};
+
+  CHECK(order["items"][0]["name"] == "Lamp");
+  CHECK(order["id"].as<int>() == 7);
+  CHECK(order["discount"]["percent"].value_or(0) == 0);
+  CHECK(order.json_text() == R"({"id":7,"items":[{"name":"Lamp"}]})");
+}
+
 TEST_CASE("Braces make objects only, so a Value in braces is a copy") {
   const auto list = rn::array(1, "two", Value());
   CHECK(list.json_text() == R"([1,"two",null])");

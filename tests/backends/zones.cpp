@@ -1,0 +1,36 @@
+#include "runnel/zones.hpp"
+#include "support/ticks.hpp"
+
+namespace tests::zones {
+
+std::string ticks(const char* cron, const char* zone, std::string_view start, rn::Duration span) {
+  return ticks_of({{"cron", cron}, {"timezone", zone}}, start, span, rn::system_zones());
+}
+
+TEST_CASE("A fixed-time job keeps its local time when the clocks change") {
+  CHECK(ticks("15 6 * * *", "Europe/Berlin", "2027-03-26T21:00:00Z", 48h) == "03-27T05:15 03-28T04:15");
+  CHECK(ticks("0 9 * * mon", "Asia/Kathmandu", "2027-03-01T00:00:00Z", 24h) == "03-01T03:15");
+}
+
+TEST_CASE("A fixed-time job fires once in the hour that is repeated") {
+  CHECK(ticks("15 1 * * *", "America/New_York", "2027-11-07T00:00:00Z", 36h) == "11-07T05:15 11-08T06:15");
+  CHECK(ticks("15 1 * * *", "America/New_York", "2027-11-07T06:05:00Z", 30h) == "11-08T06:15");
+}
+
+TEST_CASE("A fixed-time job in the hour that is skipped fires once, at the jump") {
+  CHECK(ticks("20 2 * * *", "Europe/Berlin", "2027-03-27T21:00:00Z", 30h) == "03-28T01:00 03-29T00:20");
+  CHECK(ticks("20,40 2 * * *", "Europe/Berlin", "2027-03-27T21:00:00Z", 12h) == "03-28T01:00");
+}
+
+TEST_CASE("A job with a wildcard hour keeps its pace when the clocks change") {
+  CHECK(ticks("30 * * * *", "Europe/Berlin", "2027-03-28T00:00:00Z", 3h) == "03-28T00:30 03-28T01:30 03-28T02:30");
+  CHECK(ticks("*/30 * * * *", "America/New_York", "2027-11-07T04:45:00Z", 150min) ==
+        "11-07T05:00 11-07T05:30 11-07T06:00 11-07T06:30 11-07T07:00");
+}
+
+TEST_CASE("An unknown time zone is refused by name") {
+  CHECK_THROWS_WITH(ticks("@daily", "Mars/Olympus", "2027-01-01T00:00:00Z", 1h),
+                    says("Mars/Olympus") && says("tz database"));
+}
+
+}  // namespace tests::zones
