@@ -1,10 +1,12 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <functional>
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -18,6 +20,15 @@
 
 namespace runnel::detail {
 
+enum class Install : std::uint8_t {
+  always,
+  if_unchanged  ///< For a command beside running hosts, which would otherwise have to stop serving the deployment.
+};
+
+inline std::string cannot_start(std::string_view name, const std::vector<std::string>& problems) {
+  return cat('"', name, "\" cannot start:\n  ", join(problems, "\n  "));
+}
+
 /// The deployments of one process, and all that can be asked of them. The `Sandbox` and the `Host` both drive it.
 /// It starts no thread: each call does its work on the caller's. After `install`, any thread may call the const ones.
 class Engine {
@@ -26,34 +37,41 @@ class Engine {
 
   explicit Engine(World& world) : world_(world) {}
 
-  /// Configures the deployments in `names`, or all. `settings` are by deployment. Throws one error for all faults.
+  /// Configures the chosen deployments, or all. `settings` are by deployment. Throws one error for all faults.
   /// Every workflow of the project gets its runs queued, whether it is served here or not.
-  void add(const Project& project, const Settings& settings = {}, const std::vector<std::string>& names = {}) {
-    for (const auto& name : names) static_cast<void>(project.at(name));
+  void add(const Project& project, const Settings& settings = {},
+           const std::function<bool(const Definition&)>& is_chosen = {}) {
     std::map<std::string, Settings, std::less<>> by_name;
     for (const auto& setting : settings) by_name[project.at(split_once(setting.name, '.').first).name].add(setting);
 
     std::vector<std::string> faults;
     Deployments added;
     for (const auto& definition : project.definitions()) {
-      if (!names.empty() && !has(names, definition.name)) continue;
+      if (is_chosen && !is_chosen(definition)) continue;
       std::vector<std::string> problems;
       added[definition.name] =
           std::make_unique<Deployment>(definition, by_name[definition.name].under(definition.name), world_, problems);
       if (definition.workflow) check_triggers(project, *definition.workflow, problems);
-      if (!problems.empty())
-        faults.push_back(cat("\"", definition.name, "\" cannot start:\n  ", join(problems, "\n  ")));
+      if (!problems.empty()) faults.push_back(cannot_start(definition.name, problems));
     }
     if (!faults.empty()) throw ConfigurationError(join(faults, "\n"));
     for (auto& [name, deployment] : added) deployments_[name] = std::move(deployment);
-    for (const auto& definition : project.definitions()) subscribe(definition);
+    for (const auto& definition : project.definitions()) {
+      names_.insert(definition.name);
+      subscribe(definition);
+    }
   }
 
   /// Makes the deployment the one that is wanted under its name. The next `poll` runs its hooks.
-  void install(std::string_view name) {
+  void install(std::string_view name, Install mode = Install::always) {
     auto& deployment = *deployments_.at(std::string(name));
     deployment.locate(world_.address);
     if (deployment.type.is_action()) return;
+    if (Transaction transaction(world_);
+        mode == Install::if_unchanged && read_gate(transaction, deployment) == Gate::superseded) {
+      throw ConfigurationError(cat(
+          '"', name, "\" is deployed with other props or another version; give this command the config of its hosts"));
+    }
     Lifecycle(world_, deployment).install();
     if (const auto last = Transaction(world_).first_key(Range::under(deployment.keys().run()).reversed()))
       world_.run_ids.pass(Keys::tail(*last));
@@ -62,6 +80,7 @@ class Engine {
   /// Forgets a deployment, as a new program without it would. Its data stays.
   void drop(const std::string& name) {
     deployments_.erase(name);
+    names_.erase(name);
     std::erase_if(world_.subscriptions, [&](const auto& entry) { return entry.second.workflow == name; });
   }
 
@@ -100,6 +119,12 @@ class Engine {
     auto response = load_reply(transaction, workflow, run_id, true);
     if (response) transaction.sync();
     return response;
+  }
+
+  /// Whether it is active, with no hook to run.
+  [[nodiscard]] bool is_settled(const Deployment& deployment) const {
+    Transaction transaction(world_);
+    return deployment.type.is_action() || read_gate(transaction, deployment) == Gate::open;
   }
 
   /// Runs the hooks that are due. Says when to come back, if one has to be tried again.
@@ -192,18 +217,20 @@ class Engine {
   }
 
   /// Deletes what has expired or is past its retention, in small batches, for as long as `keep_going`.
-  /// A deployment that is not here keeps its history.
+  /// A deployment that is gone from the code keeps its history.
   void prune(const std::function<bool()>& keep_going = [] { return true; }) const {
     constexpr std::size_t batch = 500;
-    while (keep_going() && world_.storage.remove_expired(world_.clock.now(), batch) == batch) {
-    }
-    for (const auto& [name, deployment] : deployments_) {
+    const auto repeat = [&](const auto& one_batch) {
+      while (keep_going() && one_batch()) {
+      }
+    };
+    repeat([&] { return world_.storage.remove_expired(world_.clock.now(), batch) == batch; });
+    for (const auto& name : names_) {
       History history(world_, name);
-      while (keep_going() && history.prune_events()) {
-      }
-      while (keep_going() && history.prune_runs()) {
-      }
+      repeat([&] { return history.prune_events(); });
+      repeat([&] { return history.prune_runs(); });
     }
+    repeat([&] { return world_.storage.compact(); });
   }
 
  private:
@@ -237,6 +264,7 @@ class Engine {
 
   World& world_;
   Deployments deployments_;
+  std::set<std::string> names_;  ///< Of all that the code defines, chosen or not.
 };
 
 /// One page of a prop's options, as `{"options": [{"label", "value"}], "context": …}`. The props that it does not

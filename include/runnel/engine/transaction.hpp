@@ -72,7 +72,7 @@ class Transaction {
   void remove(std::string key) { put(std::move(key), {}); }
 
   /// These two tell the observer, once what is committed is durable.
-  void publish(const std::string& deployment) { remember(published_, deployment); }
+  void publish(const std::string& topic) { remember(published_, topic); }
   void wake(const std::string& deployment) { remember(woken_, deployment); }
 
   /// Gives up what has not been committed.
@@ -90,7 +90,7 @@ class Transaction {
   /// Waits until all that was read or committed is durable.
   void sync() {
     guarded([&] { session_->sync(); });
-    for (const auto& deployment : std::exchange(published_, {})) world_.observer.published(deployment);
+    for (const auto& topic : std::exchange(published_, {})) world_.observer.published(topic);
     for (const auto& deployment : std::exchange(woken_, {})) world_.observer.woken(deployment);
   }
 

@@ -25,8 +25,9 @@ class Observer {
   virtual void logged(std::string_view deployment, std::string_view run_id, std::string_view line) = 0;
   /// A run ended, or a hook failed.
   virtual void finished(const std::string& deployment, const Outcome& outcome) = 0;
-  /// The deployment has new durable events, or a workflow's answer to a request.
-  virtual void published(const std::string& deployment) = 0;
+  /// There is something new and durable to read. `topic` is the name of a deployment that has new events, or the key
+  /// of a workflow's answer to a request.
+  virtual void published(const std::string& topic) = 0;
   /// The deployment may have work to do sooner than it last said.
   virtual void woken(const std::string& deployment) = 0;
 };

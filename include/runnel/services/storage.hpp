@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <limits>
 #include <map>
 #include <memory>
@@ -82,12 +83,16 @@ inline Records slice(const Changes& changes, const Range& range) {
   return records;
 }
 
+inline std::size_t saturating_sum(std::size_t a, std::size_t b) {
+  return a + std::min(b, std::numeric_limits<std::size_t>::max() - a);
+}
+
 /// The records in `range` once `newer`, a `slice` of changes, is laid over what `scan_older(Range)` finds.
 template <class Scan>
 Records overlay(const Records& newer, const Range& range, Scan scan_older) {
   if (newer.empty()) return scan_older(range);
   auto wider = range;
-  wider.limit += std::min(newer.size(), std::numeric_limits<std::size_t>::max() - range.limit);
+  wider.limit = saturating_sum(range.limit, newer.size());
   Records older = scan_older(wider);
   Records merged;
   const auto in_order = [&](const auto& a, const auto& b) {
@@ -148,9 +153,21 @@ class Storage {
   virtual std::size_t count(const Range& range) = 0;
   /// Deletes up to `limit` entries that had expired by `now`, and says how many.
   virtual std::size_t remove_expired(Time now, std::size_t limit) = 0;
+  /// Gives a little of the space that deleting has freed back to the system. True if there is more.
+  virtual bool compact() { return false; }
   virtual Health health() = 0;
   /// Ends all waits for holds, and refuses all later commits.
   virtual void cancel() = 0;
+
+  // For storage that several hosts share.
+
+  [[nodiscard]] virtual bool is_shared() const { return false; }
+  /// How many hosts serve from it, this one included.
+  [[nodiscard]] virtual std::size_t hosts() const { return 1; }
+  /// Sends `news`, one short word, to the other hosts. It may be lost.
+  virtual void announce(const std::string& /*news*/) {}
+  /// Counts this process among the hosts, and has `listener` called with their news. An empty one undoes both.
+  virtual void listen(const std::function<void(std::string_view news)>& /*listener*/) {}
 };
 
 }  // namespace runnel::detail

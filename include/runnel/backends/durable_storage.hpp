@@ -1,0 +1,259 @@
+#pragma once
+
+// Group commit over any database. A commit only joins the open batch, where later runs can read it at once. The first
+// session that has to sync a batch writes it, for all who are in it, while the next batch fills.
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <exception>
+#include <future>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "runnel/services/holds.hpp"
+#include "runnel/services/storage.hpp"
+
+namespace runnel::detail {
+
+/// The version of all that is stored: the tables of each database, and the keys and records of the engine.
+inline constexpr int format_version = 1;
+
+/// A durable ordered map. Reads may come from any thread at any time; writes come one at a time.
+/// Each call throws `StorageError` if it fails.
+class Database {
+ public:
+  virtual ~Database() = default;
+
+  virtual Entry get(const std::string& key) = 0;
+  virtual Records scan(const Range& range) = 0;
+  virtual std::size_t count(const Range& range) = 0;
+
+  /// All or nothing, and synced when it returns.
+  virtual void write(const Changes& changes) = 0;
+  virtual std::size_t remove_expired(Time now, std::size_t limit) = 0;
+  /// See `Storage::compact`.
+  virtual bool compact() { return false; }
+};
+
+inline ConfigurationError newer_format(std::string_view where, std::int64_t version) {
+  return ConfigurationError(cat(where, " has format version ", version, ", and this program reads up to ",
+                                format_version, ". It was left as it is; use the newer program that wrote it"));
+}
+
+inline std::optional<std::int64_t> milliseconds_of(std::optional<Time> time) {
+  return time ? std::optional<std::int64_t>(time->time_since_epoch().count()) : std::nullopt;
+}
+
+inline std::optional<Time> time_of(std::optional<std::int64_t> milliseconds) {
+  return milliseconds ? std::optional(Time(Duration(*milliseconds))) : std::nullopt;
+}
+
+/// A value as it was read from a database, named for error messages by the end of its key.
+inline Value stored_value(std::string_view key, std::string_view text) {
+  return Value(make_span(std::string(text), key.substr(key.rfind('/') + 1)));
+}
+
+class DurableStorage final : public Storage {
+ public:
+  explicit DurableStorage(std::shared_ptr<Database> database) : database_(std::move(database)) {}
+
+  std::unique_ptr<Session> session() override { return std::make_unique<DurableSession>(*this); }
+  std::size_t count(const Range& range) override { return database_->count(range); }
+
+  std::size_t remove_expired(Time now, std::size_t limit) override {
+    const std::scoped_lock turn(writer_);
+    return database_->remove_expired(now, limit);
+  }
+
+  bool compact() override {
+    const std::scoped_lock turn(writer_);
+    return database_->compact();
+  }
+
+  Health health() override {
+    const std::scoped_lock lock(mutex_);
+    return {failure_, holds_.stuck()};
+  }
+
+  void cancel() override { holds_.cancel(); }
+
+  // For a database that other processes write to as well.
+
+  /// Waits until all that has been committed is durable.
+  void flush() {
+    std::unique_lock lock(mutex_);
+    const auto last = open_->changes.empty() ? writing_ : open_;
+    lock.unlock();
+    if (last) sync(last);
+  }
+
+  /// Has the keys under `scope` read afresh.
+  void forget(const std::string& scope) {
+    const auto range = Range::under(scope);
+    const std::scoped_lock lock(mutex_);
+    cache_.erase(cache_.lower_bound(range.from), cache_.lower_bound(range.to));
+    ++cache_epoch_;
+  }
+
+  /// Fails all that has not been written yet, and has everything read afresh.
+  void abandon(const std::exception_ptr& reason) {
+    const std::scoped_lock turn(writer_, mutex_);
+    fail_open_batch(reason);
+  }
+
+ private:
+  static constexpr std::size_t cache_budget = 1U << 20U;
+  static constexpr std::size_t entry_overhead = 400;
+
+  struct Batch {
+    explicit Batch(std::uint64_t place) : number(place) {}
+
+    std::uint64_t number;
+    Changes changes;
+    std::atomic<bool> has_writer = false;
+    std::atomic<bool> has_failed = false;
+    std::promise<void> promise;
+    std::shared_future<void> written = promise.get_future();
+  };
+
+  class DurableSession final : public Session {
+   public:
+    explicit DurableSession(DurableStorage& storage) : storage_(storage), holder_(storage.holds_) {}
+
+    Held hold(const std::string& scope, Duration patience) override { return holder_.take(scope, patience); }
+    void release(const std::string& scope) override { holder_.release(scope); }
+    void expire_in(Duration duration) override { holder_.expire_in(duration); }
+
+    Entry get(const std::string& key) override {
+      std::unique_lock lock(storage_.mutex_);
+      for (const auto* batch : {&storage_.open_, &storage_.writing_}) {
+        if (!*batch) continue;
+        if (const auto found = (*batch)->changes.find(key); found != (*batch)->changes.end()) {
+          depend_on(*batch);
+          return found->second;
+        }
+      }
+      // Only while its scope is held is it certain that nobody else changes a key.
+      const bool is_held = holder_.scope_of(key) != nullptr;
+      if (const auto cached = storage_.cache_.find(key); is_held && cached != storage_.cache_.end())
+        return cached->second;
+      const auto epoch = storage_.cache_epoch_;
+      lock.unlock();
+      auto entry = storage_.database_->get(key);
+      lock.lock();
+      if (is_held && epoch == storage_.cache_epoch_ && !holder_.has_expired()) storage_.remember(key, entry);
+      return entry;
+    }
+
+    Records scan(const Range& range) override {
+      std::unique_lock lock(storage_.mutex_);
+      const auto newest = slice(storage_.open_->changes, range);
+      auto wider = range;
+      wider.limit = saturating_sum(range.limit, newest.size());
+      const auto newer = storage_.writing_ ? slice(storage_.writing_->changes, wider) : Records();
+      if (!newer.empty()) depend_on(storage_.writing_);
+      if (!newest.empty()) depend_on(storage_.open_);
+      lock.unlock();
+      return overlay(newest, range, [&](const Range& below) {
+        return overlay(newer, below, [&](const Range& stored) { return storage_.database_->scan(stored); });
+      });
+    }
+
+    void commit(Changes changes) override {
+      const std::scoped_lock lock(storage_.mutex_);
+      holder_.check_may_commit();
+      depend_on(storage_.open_);
+      auto& open = storage_.open_->changes;
+      open.merge(changes);
+      // What is left was in the batch already. Swapping has the older values freed outside the lock.
+      for (auto& [key, entry] : changes) std::swap(open.find(key)->second, entry);
+    }
+
+    void sync() override {
+      if (needed_) storage_.sync(needed_);
+      needed_.reset();
+    }
+
+   private:
+    /// Batches are written in order, and one that fails takes the next along, so the latest stands for all.
+    void depend_on(const std::shared_ptr<Batch>& batch) {
+      if (needed_ && needed_->has_failed) needed_->written.get();
+      if (!needed_ || needed_->number < batch->number) needed_ = batch;
+    }
+
+    DurableStorage& storage_;
+    Holds::Holder holder_;
+    std::shared_ptr<Batch> needed_;
+  };
+
+  void sync(const std::shared_ptr<Batch>& batch) {
+    if (!batch->has_writer.exchange(true)) write(batch);
+    std::shared_future(batch->written).get();
+  }
+
+  void write(const std::shared_ptr<Batch>& batch) {
+    std::unique_lock turn(writer_);
+    std::unique_lock lock(mutex_);
+    if (batch->has_failed) return;
+    writing_ = std::exchange(open_, std::make_shared<Batch>(batch->number + 1));
+    lock.unlock();
+    try {
+      database_->write(batch->changes);
+    } catch (const std::exception& error) {
+      const auto reason = std::make_exception_ptr(StorageError(error.what()));
+      lock.lock();
+      failure_ = error.what();
+      fail(*std::exchange(writing_, nullptr), reason);
+      return fail_open_batch(reason);
+    }
+    lock.lock();
+    for (const auto& [key, entry] : batch->changes) {
+      if (cache_.erase(key) > 0) remember(key, entry);
+    }
+    failure_.clear();
+    writing_.reset();
+    lock.unlock();
+    turn.unlock();
+    batch->promise.set_value();
+    batch->changes.clear();
+  }
+
+  static void fail(Batch& batch, const std::exception_ptr& reason) {
+    batch.promise.set_exception(reason);
+    batch.has_failed = true;
+  }
+
+  void fail_open_batch(const std::exception_ptr& reason) {
+    fail(*std::exchange(open_, std::make_shared<Batch>(open_->number + 1)), reason);
+    cache_.clear();
+    ++cache_epoch_;
+  }
+
+  /// When the budget is spent, the cache starts over: the keys that matter are back after one read each.
+  void remember(const std::string& key, const Entry& entry) {
+    const auto size = key.size() + entry.value.span().text.size() + entry_overhead;
+    if (size > cache_budget / 4) return;
+    if ((cache_spent_ += size) > cache_budget) {
+      cache_.clear();
+      cache_spent_ = size;
+    }
+    cache_.insert_or_assign(key, entry);
+  }
+
+  std::shared_ptr<Database> database_;
+  Holds holds_;
+  std::mutex writer_;  ///< Held while the database is written. It is taken before `mutex_`.
+  std::mutex mutex_;   ///< Guards the rest, and is never held during I/O.
+  std::shared_ptr<Batch> open_ = std::make_shared<Batch>(0);
+  std::shared_ptr<Batch> writing_;
+  Changes cache_;  ///< What the database holds, as opposed to the batches.
+  std::size_t cache_spent_ = 0;
+  std::uint64_t cache_epoch_ = 0;
+  std::string failure_;
+};
+
+}  // namespace runnel::detail

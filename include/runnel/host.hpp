@@ -1,0 +1,9 @@
+#pragma once
+
+// `Host` and `cli`: components on real sockets and disks. Link runnel::host, or runnel::postgres.
+// It is slow to compile, so include it only in the file that has `main`.
+
+#include "runnel/host/cli.hpp"
+#include "runnel/host/host.hpp"
+#include "runnel/runnel.hpp"
+#include "runnel/zones.hpp"

@@ -1,0 +1,64 @@
+#pragma once
+
+// How commands find the host that has their data folder, and prove that they may use it.
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <system_error>
+#include <utility>
+
+#include "runnel/component/prop.hpp"
+#include "runnel/engine/ids.hpp"
+#include "runnel/host/open_storage.hpp"
+
+namespace runnel::detail {
+
+struct AdminAccess {
+  std::string url;
+  std::string token;
+};
+
+/// RUNNEL_ADMIN_TOKEN; or else one that is made once and kept in the data folder.
+inline std::string admin_token(const std::string& data) {
+  if (const auto given = read_variable("RUNNEL_ADMIN_TOKEN", process_environment))
+    return std::string(trim(given->value.str()));
+  if (!is_folder(data)) return random_token();
+  const auto path = std::filesystem::path(data) / "admin-token";
+  std::string token(trim(read_file(path).value_or("")));
+  if (token.empty()) File(path, O_WRONLY | O_CREAT).replace_content((token = random_token()) + '\n');
+  return token;
+}
+
+/// Says in the data folder where the admin API listens, for as long as it lives.
+class AdminNotice {
+ public:
+  /// An empty `url` only takes down what a host that crashed has left.
+  AdminNotice(const std::string& data, const std::string& url) {
+    if (!is_folder(data)) return;
+    path_ = path_in(data);
+    File(path_, O_WRONLY | O_CREAT).replace_content(url);
+  }
+  AdminNotice(const AdminNotice&) = delete;
+  AdminNotice& operator=(const AdminNotice&) = delete;
+  ~AdminNotice() {
+    std::error_code ignored;
+    std::filesystem::remove(path_, ignored);
+  }
+
+  /// Empty unless a host with an admin API has the folder.
+  static std::optional<AdminAccess> find(const std::string& data) {
+    auto url = read_file(path_in(data)).value_or("");
+    if (url.empty()) return std::nullopt;
+    const auto given = read_variable("RUNNEL_ADMIN_TOKEN", process_environment);
+    const auto token = given ? given->value.str() : read_file(std::filesystem::path(data) / "admin-token").value_or("");
+    return AdminAccess{std::move(url), std::string(trim(token))};
+  }
+
+ private:
+  static std::filesystem::path path_in(const std::string& data) { return std::filesystem::path(data) / "admin-url"; }
+
+  std::filesystem::path path_;
+};
+
+}  // namespace runnel::detail

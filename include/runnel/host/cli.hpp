@@ -1,0 +1,223 @@
+#pragma once
+
+#include <CLI/CLI.hpp>
+#include <chrono>
+#include <cstdint>
+#include <exception>
+#include <functional>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "runnel/host/commands.hpp"
+
+namespace runnel {
+namespace detail {
+
+/// The commands and their arguments.
+class CommandLine {
+ public:
+  CommandLine(const Project& project, HostOptions defaults)
+      : options_(std::move(defaults)), commands_(project, options_) {
+    app_.require_subcommand(1)->fallthrough();
+    add_common_options();
+    add_running_commands();
+    add_reading_commands();
+    add_table_commands("state", "A source's db", false);
+    add_table_commands("store", "A data store", true);
+    add_maintenance_commands();
+  }
+
+  int execute(int argc, const char* const* argv) {
+    try {
+      app_.parse(argc, argv);
+    } catch (const CLI::Success& help) {
+      return app_.exit(help);
+    } catch (const CLI::ParseError& error) {
+      tell(cat(error.what(), "\nRun with --help to see the commands and options."));
+      return exit_misused;
+    }
+    if (!config_file_.empty()) options_.config = read_json_file("--config", config_file_);
+    const int code = chosen_();
+    flush_output();
+    return code;
+  }
+
+ private:
+  CLI::App& command(CLI::App& parent, const std::string& name, const std::string& help, std::function<int()> action) {
+    return *parent.add_subcommand(name, help)->callback([this, action = std::move(action)] { chosen_ = action; });
+  }
+
+  /// One whose first argument is a name.
+  CLI::App& named(CLI::App& parent, const std::string& name, const std::string& help, std::function<int()> action) {
+    auto& added = command(parent, name, help, std::move(action));
+    added.add_option("NAME", name_)->required();
+    return added;
+  }
+
+  void add_common_options() {
+    app_.add_option("--data", options_.data, "A folder, :memory: or a postgresql:// URL (default: runnel-data)")
+        ->envname("RUNNEL_DATA");
+    app_.add_option("--config", config_file_, R"(A JSON file: {"NAME": {"prop": value}})");
+    app_.add_option_function<std::string>(
+            "--prop", [this](const std::string& prop) { options_.props.push_back(prop); },
+            "[NAME.]PROP=VALUE; may be repeated")
+        ->trigger_on_parse();
+
+    auto& limits = options_.limits;
+    const auto size = [&](const std::string& flag, std::size_t& bytes, const std::string& help) {
+      app_.add_option(flag, bytes, help)
+          ->transform(CLI::AsSizeValue(false))
+          ->type_name("SIZE")
+          ->capture_default_str()
+          ->group("Limits");
+    };
+    const auto duration = [&](const std::string& flag, Duration& target, Duration unit, const std::string& help) {
+      const auto set = [&target, unit](double count) { target = std::chrono::ceil<Duration>(unit * count); };
+      app_.add_option_function<double>(flag, set, help)
+          ->check(CLI::Range(0.0, 36500.0))
+          ->default_str(std::to_string(target / unit))
+          ->group("Limits");
+    };
+    size("--max-request-body", limits.request_body, "After inflating; sizes take units, as in 25MiB");
+    size("--max-request-memory", limits.request_memory, "Of all request bodies that are being handled");
+    size("--max-reply-body", limits.reply_body, "Of a reply to fetch");
+    size("--max-stored-value", limits.stored_value, "Of one value, event or step result");
+    app_.add_option("--max-connections", limits.connections)
+        ->check(CLI::PositiveNumber)
+        ->capture_default_str()
+        ->group("Limits");
+    app_.add_option("--max-json-depth", limits.json_depth)
+        ->check(CLI::Range(1, 1024))
+        ->capture_default_str()
+        ->group("Limits");
+    duration("--max-request-time", limits.request_time, std::chrono::seconds(1), "Seconds to send one request");
+    duration("--keep-events", options_.retention.events, std::chrono::days(1), "Days");
+    duration("--keep-finished-runs", options_.retention.finished_runs, std::chrono::days(1), "Days");
+    duration("--keep-failed-runs", options_.retention.failed_runs, std::chrono::days(1), "Days");
+  }
+
+  void add_running_commands() {
+    auto& serve =
+        command(app_, "serve", "Serve endpoints, and run timers and workflows", [this] { return commands_.serve(); });
+    serve.add_option("NAME", options_.names, "The deployments to serve (default: all)");
+    serve.add_option("--listen", options_.listen, "HOST:PORT; port 0 picks a free one")->capture_default_str();
+    serve.add_option("--public-url", options_.public_url, "Where senders reach this host");
+    serve.add_option("--admin", options_.admin, "HOST:PORT of the inspector and its API, or off")
+        ->capture_default_str();
+    serve.add_option("--trust-proxy", options_.trusted_proxies, "An address whose X-Forwarded-For is believed")
+        ->allow_extra_args(false);
+
+    named(app_, "run", "One run of a source, action or workflow", [this] {
+      return commands_.run(name_, file_);
+    }).add_option("--event", file_, "A JSON file, or - for stdin. A source gets it as the body of a POST");
+
+    auto& replay = named(app_, "replay", "Run again one run, or all that failed",
+                         [this] { return commands_.replay(name_, argument_, flag_); });
+    replay.add_option("ID", argument_);
+    replay.add_flag("--restart", flag_, "Start a workflow over, rather than go on from the step that failed");
+  }
+
+  void add_reading_commands() {
+    auto& events =
+        named(app_, "events", "Print events, one a line", [this] { return commands_.events(name_, after_, flag_); });
+    events
+        .add_option_function<std::int64_t>(
+            "--after", [this](std::int64_t seq) { after_ = seq; }, "Start after this seq")
+        ->check(CLI::NonNegativeNumber);
+    events.add_flag("--follow", flag_, "Keep printing as events come");
+
+    auto& runs = named(app_, "runs", "List runs, or show one with its steps",
+                       [this] { return commands_.runs(name_, argument_, flag_); });
+    runs.add_option("ID", argument_);
+    runs.add_flag("--failed", flag_, "List only those that wait for a replay");
+
+    command(app_, "describe", "Print definitions as JSON", [this] {
+      return commands_.describe(name_);
+    }).add_option("NAME", name_);
+
+    auto& options = named(app_, "options", "Print the choices for a prop", [this] {
+      if (!json_.empty()) query_.context = json_argument();
+      return commands_.list_options(name_, argument_, query_);
+    });
+    options.add_option("PROP", argument_)->required();
+    options.add_option("--page", query_.page, "From 0")->check(CLI::NonNegativeNumber);
+    options.add_option("--search,--query", query_.search, "Text to search for");
+    options.add_option("--context", json_, "The context that the page before gave, as JSON");
+  }
+
+  void add_table_commands(const std::string& noun, const std::string& help, bool is_store) {
+    auto& parent = *app_.add_subcommand(noun, help + ": get, set, remove or list")->require_subcommand(1);
+    const auto table = [this, is_store] { return Commands::Table{is_store, name_}; };
+    const auto keyed = [&](const std::string& verb, const std::string& what, std::function<int()> action) -> CLI::App& {
+      auto& added = named(parent, verb, what, std::move(action));
+      added.add_option("KEY", argument_)->required();
+      return added;
+    };
+    keyed("get", "Print a value; exit with 1 if it is absent",
+          [this, table] { return commands_.get(table(), argument_); });
+    keyed("set", "Store a value", [this, table] { return commands_.set(table(), argument_, json_argument()); })
+        .add_option("JSON", json_)
+        ->required();
+    keyed("remove", "Remove a key", [this, table] { return commands_.set(table(), argument_, {}); });
+    named(parent, "list", "Print the keys, one a line", [this, table] {
+      return commands_.list(table(), argument_);
+    }).add_option("PREFIX", argument_);
+  }
+
+  void add_maintenance_commands() {
+    named(app_, "pause", "Deactivate a source or workflow", [this] { return commands_.set_paused(name_, true); });
+    named(app_, "resume", "Activate it again", [this] { return commands_.set_paused(name_, false); });
+    named(app_, "remove", "Deactivate it, and delete its state, events and runs",
+          [this] { return commands_.remove(name_); });
+    command(app_, "backup", "Write a consistent copy of the data folder's database",
+            [this] { return commands_.backup(file_); })
+        .add_option("FILE", file_)
+        ->required();
+    command(app_, "copy", "Copy all data to other storage", [this] { return commands_.copy(argument_); })
+        .add_option("--to", argument_, "A postgresql:// URL, or a folder")
+        ->required();
+  }
+
+  [[nodiscard]] Value json_argument() const {
+    try {
+      return Value::parse(json_);
+    } catch (const ValueError& error) {
+      throw ConfigurationError(cat(error.what(), "; text needs its quotes, as in '\"text\"'"));
+    }
+  }
+
+  HostOptions options_;
+  Commands commands_;
+  CLI::App app_{"Sources, actions and workflows, built with Runnel"};
+  std::function<int()> chosen_;
+
+  // The arguments of whichever command is chosen.
+  std::string config_file_, name_, argument_, file_, json_;
+  std::optional<std::int64_t> after_;
+  OptionQuery query_;
+  bool flag_ = false;
+};
+
+}  // namespace detail
+
+/// The whole of `main` for a project. It exits with 0 when done, 1 on failure, and 2 on bad usage or configuration.
+inline int cli(const Project& project, int argc, const char* const* argv,
+               HostOptions defaults = {.admin = "127.0.0.1:0"}) {
+  try {
+    return detail::CommandLine(project, std::move(defaults)).execute(argc, argv);
+  } catch (const std::exception& error) {
+    detail::tell(detail::cat("error: ", error.what()));
+    return dynamic_cast<const ConfigurationError*>(&error) != nullptr ? detail::exit_misused : detail::exit_failed;
+  }
+}
+
+/// The same for one component, which is deployed under its key.
+template <class C>
+int cli(int argc, const char* const* argv) {
+  const auto type = detail::type_of<C>();
+  return cli(Project().add({.name = std::string(type.meta.key), .type = type}), argc, argv);
+}
+
+}  // namespace runnel

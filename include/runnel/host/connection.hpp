@@ -1,0 +1,166 @@
+#pragma once
+
+#include <httplib.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "runnel/core/http.hpp"
+
+#if !defined(RUNNEL_HOST) || !defined(CPPHTTPLIB_LISTEN_BACKLOG)
+#error "runnel: link the CMake target runnel::host, so that all files see cpp-httplib with the same settings."
+#endif
+
+namespace runnel::detail {
+
+/// One client's socket, as the stream that cpp-httplib reads and writes. Its calls block, with one system call each;
+/// time limits are kept from outside, by `enforce_deadline`.
+class Connection final : public httplib::Stream {
+ public:
+  using Steady = std::chrono::steady_clock;
+  enum class Phase : std::uint8_t { idle, receiving, running, sending, streaming, closing };
+
+  explicit Connection(int socket) : socket_(socket) {}
+  Connection(const Connection&) = delete;
+  Connection& operator=(const Connection&) = delete;
+  ~Connection() override { ::close(socket_); }
+
+  /// False if the connection has been given up meanwhile, and nothing more may be written to it.
+  bool enter(Phase phase, Duration time_limit) {
+    const std::scoped_lock lock(mutex_);
+    phase_ = phase;
+    deadline_ = Steady::now() + std::min<Duration>(time_limit, std::chrono::years(100));
+    return !given_up_;
+  }
+
+  /// For another thread. A run that is stuck cannot answer, so its 504 is sent from here.
+  void enforce_deadline(Steady::time_point now, bool stopping) {
+    const std::scoped_lock lock(mutex_);
+    const bool owes_nothing = phase_ == Phase::idle || phase_ == Phase::receiving || phase_ == Phase::streaming;
+    if (given_up_ || (now < deadline_ && !(stopping && owes_nothing))) return;
+    if (phase_ == Phase::running) send_at_once(error_response(504, "the run timed out"));
+    given_up_ = true;
+    ::shutdown(socket_, SHUT_RDWR);
+  }
+
+  /// A short, final answer that never blocks.
+  void send_at_once(const Response& response) const {
+    auto text = cat("HTTP/1.1 ", response.status, ' ', httplib::status_message(response.status),
+                    "\r\nConnection: close\r\nContent-Type: ", response.body.content_type(),
+                    "\r\nContent-Length: ", response.body.bytes().size(), "\r\n");
+    for (const auto& [name, value] : response.headers) text += cat(name, ": ", value, "\r\n");
+    text += cat("\r\n", response.body.bytes());
+    ::send(socket_, text.data(), text.size(), MSG_DONTWAIT);
+  }
+
+  /// Closing with input unread would reset the connection, and the client might never see the answer.
+  void close_gently() {
+    ::shutdown(socket_, SHUT_WR);
+    if (!enter(Phase::closing, std::chrono::seconds(2))) return;
+    do {
+      unread_ = {};
+    } while (receive());
+  }
+
+  /// The next request's line and headers, valid until the next read. Empty if the client has left or is too slow.
+  std::optional<std::string_view> read_head(Duration time_limit) {
+    if (!enter(Phase::idle, time_limit) || (unread_.empty() && !receive()) || !enter(Phase::receiving, time_limit))
+      return std::nullopt;
+    for (std::size_t searched = 0;;) {
+      if (searched == 0) unread_.remove_prefix(std::min(unread_.find_first_not_of("\r\n"), unread_.size()));
+      for (auto end = unread_.find('\n', searched); end != unread_.npos; end = unread_.find('\n', end + 1)) {
+        if (!unread_.substr(0, end).ends_with('\n') && !unread_.substr(0, end).ends_with("\n\r")) continue;
+        return std::exchange(unread_, unread_.substr(end + 1)).substr(0, end);
+      }
+      if (unread_.size() >= largest_head)
+        throw Rejected(431, cat("the request line and headers take more than ", largest_head, " bytes"));
+      searched = unread_.size();
+      if (!receive()) return std::nullopt;
+    }
+  }
+
+  /// Has `head` read next, in place of the one that `read_head` took.
+  void substitute_head(std::string head) {
+    head_ = std::move(head);
+    head_read_ = 0;
+  }
+
+  /// Has all further reads fail, so that cpp-httplib does not wait for the rest of a body that was refused.
+  void stop_reading() { refused_ = true; }
+
+  ssize_t read(char* into, std::size_t size) override {
+    if (head_read_ < head_.size()) {
+      const auto copied = head_.copy(into, size, head_read_);
+      head_read_ += copied;
+      return static_cast<ssize_t>(copied);
+    }
+    if (refused_ || (unread_.empty() && !receive())) return -1;
+    const auto copied = unread_.copy(into, size);
+    unread_.remove_prefix(copied);
+    return static_cast<ssize_t>(copied);
+  }
+
+  ssize_t write(const char* from, std::size_t size) override {
+    return retrying([&] { return ::send(socket_, from, size, 0); });
+  }
+
+  [[nodiscard]] bool is_readable() const override { return !unread_.empty(); }
+  [[nodiscard]] bool wait_readable() const override { return true; }
+  [[nodiscard]] bool wait_writable() const override { return true; }
+  void get_remote_ip_and_port(std::string& ip, int& port) const override {
+    httplib::detail::get_remote_ip_and_port(socket_, ip, port);
+  }
+  void get_local_ip_and_port(std::string& ip, int& port) const override {
+    httplib::detail::get_local_ip_and_port(socket_, ip, port);
+  }
+  [[nodiscard]] socket_t socket() const override { return socket_; }
+  [[nodiscard]] time_t duration() const override { return 0; }
+
+ private:
+  static constexpr std::size_t first_buffer = 2048;
+  static constexpr std::size_t largest_head = 65536;
+
+  template <class Call>
+  static ssize_t retrying(const Call& call) {
+    for (;;) {
+      if (const auto result = call(); result >= 0 || errno != EINTR) return result;
+    }
+  }
+
+  /// Adds to what is unread. The buffer grows only on connections that fill it.
+  bool receive() {
+    const auto kept = unread_.size();
+    if (kept > 0) std::memmove(buffer_.data(), unread_.data(), kept);
+    if (was_full_) buffer_.resize(std::clamp(buffer_.size() * 2, first_buffer, largest_head));
+    const auto received = retrying([&] { return ::recv(socket_, buffer_.data() + kept, buffer_.size() - kept, 0); });
+    unread_ = {buffer_.data(), kept + static_cast<std::size_t>(std::max<ssize_t>(received, 0))};
+    was_full_ = unread_.size() == buffer_.size();
+    return received > 0;
+  }
+
+  int socket_;
+  std::string buffer_;
+  std::string_view unread_;
+  bool was_full_ = true;
+  bool refused_ = false;
+  std::string head_;
+  std::size_t head_read_ = 0;
+
+  std::mutex mutex_;  ///< Guards the rest.
+  Phase phase_ = Phase::idle;
+  Steady::time_point deadline_ = Steady::time_point::max();
+  bool given_up_ = false;
+};
+
+}  // namespace runnel::detail

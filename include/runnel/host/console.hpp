@@ -1,0 +1,47 @@
+#pragma once
+
+// What commands read and print. Data goes to stdout, and all else to stderr.
+
+#include <cstdio>
+#include <iostream>
+#include <string>
+#include <string_view>
+
+#include "runnel/backends/files.hpp"
+#include "runnel/core/charset.hpp"
+#include "runnel/core/value.hpp"
+
+namespace runnel::detail {
+
+inline void print_line(std::string_view line) { std::cout << line << '\n'; }
+
+/// One line, whatever white space the value came with.
+inline void print(const Value& value) { print_line(minify(text_of(value))); }
+
+/// Throws if what was printed did not arrive, as on a full disk.
+inline void flush_output() {
+  if (!std::cout.flush()) throw Error("the output could not be written");
+}
+
+/// For a person. Its lines stay lines, and nothing in them can steer a terminal.
+inline void tell(std::string_view message) {
+  std::string text;
+  for (const auto line : split(message, '\n')) text += printable(line) + '\n';
+  std::fwrite(text.data(), 1, text.size(), stderr);
+}
+
+/// `-` is stdin. Throws a `ConfigurationError` that names `flag` and the file.
+inline Value read_json_file(std::string_view flag, const std::string& path) {
+  const auto subject = cat(flag, ' ', printable(path), ": ");
+  if (std::filesystem::is_directory(path)) throw ConfigurationError(subject + "that is a folder, not a file");
+  auto text = path == "-" ? read_all(std::cin) : read_file(path);
+  if (!text) throw ConfigurationError(subject + system_reason());
+  try {
+    const bool is_utf16 = text->starts_with("\xFF\xFE") || text->starts_with("\xFE\xFF");  // As PowerShell writes.
+    return Value::parse(to_utf8(std::move(*text), is_utf16 ? "UTF-16" : ""));
+  } catch (const ValueError& error) {
+    throw ConfigurationError(subject + error.what());
+  }
+}
+
+}  // namespace runnel::detail

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <algorithm>
+#include <chrono>
+#include <map>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "runnel/host/runtime.hpp"
+#include "runnel/host/service.hpp"
+
+namespace runnel::detail {
+
+/// What the public port serves: each deployment at `/NAME`, and the links of paused runs.
+class Endpoints final : public Service {
+ public:
+  explicit Endpoints(Runtime& runtime) : runtime_(runtime), engine_(runtime.engine()) {
+    for (const auto& [name, deployment] : engine_.deployments()) loads_.try_emplace(deployment.get());
+    loads_.try_emplace(nullptr);
+  }
+
+  Route route(std::string_view target) override {
+    const auto* deployment = engine_.find(split_target(target).first);
+    return {deployment == nullptr ? request_timeout : deployment->request_limit().length, loads_.at(deployment)};
+  }
+
+  Answer answer(RawRequest request) override {
+    const auto* deployment = engine_.find(split_target(request.target).first);
+    const auto started = runtime_.world().clock.elapsed();
+    auto outcome = engine_.handle(std::move(request));
+    return {outcome.response ? std::move(*outcome.response) : await_reply(*deployment, outcome.run_id, started)};
+  }
+
+ private:
+  /// The run is stored, and goes on whether or not the client is still there when a step answers.
+  Response await_reply(const Deployment& workflow, const std::string& run_id, Duration started) {
+    constexpr Duration recheck = std::chrono::seconds(1);
+    Topics::Watch watch(runtime_.topics(), workflow.keys().reply(run_id));
+    for (;;) {
+      try {
+        if (auto response = engine_.reply(workflow, run_id)) return std::move(*response);
+      } catch (const StorageError&) {
+        return error_response(503, "the run is stored, but its answer cannot be read", run_id);
+      }
+      const auto left = workflow.request_limit().length - (runtime_.world().clock.elapsed() - started);
+      if (left <= Duration::zero()) return error_response(504, "the run did not answer in time", run_id);
+      if (!watch.wait(std::min(left, recheck)))
+        return error_response(503, "the run is stored, but the host is stopping", run_id);
+    }
+  }
+
+  Runtime& runtime_;
+  const Engine& engine_;
+  std::map<const Deployment*, Load> loads_;  ///< Under null is all that is no deployment's.
+};
+
+}  // namespace runnel::detail
