@@ -13,7 +13,7 @@ struct Careless : rn::Action<std::string> {
   rn::Prop<std::string> label{this, "label", {.default_value = "key"}};
 
   std::string run(rn::Step& step) override {
-    const auto text = *label + " " + secret->reveal();
+    auto text = *label + " " + secret->reveal();
     log(text);
     step.summary = text;
     step.exports["context"] = step.context.rerun_context;
@@ -34,22 +34,21 @@ TEST_CASE_METHOD(WorkflowBench, "no secret is stored, yet resumed and replayed r
   }
   steps.step("ask", ask()).step("read", [&](rn::Step& step) {
     if (is_broken) throw std::runtime_error("refused " + key);
-    trace = {step.steps["trigger"]["event"]["headers"]["authorization"].str(),
-             step.steps["leak"]["$return_value"].str(), step.steps["leak"]["context"].str(),
-             step.steps["ask"]["$resume_data"]["body"].str()};
+    trace = {step.steps["trigger"]["event"]["query"]["key"].str(), step.steps["leak"]["$return_value"].str(),
+             step.steps["leak"]["context"].str(), step.steps["ask"]["$resume_data"]["body"].str()};
     step.flow.exit(key);
   });
   project.workflow("handler").on(rn::errors()).step("copy", [](rn::Step& step) { return step.steps["trigger"]; });
   deploy({{"flow", {{"leak.apiKey", key}, {"trigger.http", {{"token", token}}}}}});
 
   const auto outcome = sandbox.request(
-      {.method = "POST", .url = "/flow", .headers = {{"Authorization", "Bearer " + token}}, .body = "key"});
+      {.method = "POST", .url = "/flow?key=" + key, .headers = {{"Authorization", "Bearer " + token}}, .body = "key"});
   CHECK(outcome.response->body.bytes() == "key " + key);
   sandbox.restart(1s);
   CHECK_THROWS(post_to(links.resume_url, key));
   is_broken = false;
   sandbox.replay_failed("flow");
-  const Strings whole{"Bearer " + token, "key " + key, "key " + key, key};
+  const Strings whole{key, "key " + key, "key " + key, key};
   CHECK(std::exchange(trace, {}) == whole);
 
   sandbox.replay("flow", outcome.run_id, rn::Replay::restart);

@@ -57,7 +57,7 @@ TEST_CASE_METHOD(Starting, "one error lists all that is wrong with a workflow's 
 
   for (const auto* part :
        {"step \"twin\": two steps have this name", "taken by the trigger", "\"a.b\" cannot be a name",
-        "step \"unknown\": prop \"colour\"", "step \"missing\": prop \"value\"", "step \"mistyped\": prop \"count\"",
+        R"(step "unknown": prop "colour")", R"(step "missing": prop "value")", R"(step "mistyped": prop "count")",
         "step \"hasty\": a timeout", "step \"hasty\": a retry", "step \"each\": for_each needs an array",
         "prop \"nowhere\": there is no such step", "this step takes no props"}) {
     CHECK_THAT(message, says(part));

@@ -2,6 +2,7 @@
 
 // What must hold of `{{…}}` for any text. A seeded test and a fuzzer both call it.
 
+#include <algorithm>
 #include <cstddef>
 #include <stdexcept>
 #include <string>
@@ -49,7 +50,7 @@ inline bool check_template_properties(std::string_view bytes) {
     require(detail::TemplatePath(path.text).segments == path.segments, "a path reads the same on its own");
     if (path.segments.size() >= runnel::max_json_depth) continue;
     Value steps = 7;
-    for (auto key = path.segments.rbegin(); key != path.segments.rend(); ++key) steps = Value{{*key, steps}};
+    std::for_each(path.segments.rbegin(), path.segments.rend(), [&](const auto& key) { steps = Value{{key, steps}}; });
     const auto find = [&](const detail::TemplatePath& alone) { return alone.find_in(steps); };
     require(detail::expand(Value("{{ " + path.text + " }}"), find) == 7, "alone, a path gives its value and type");
   }

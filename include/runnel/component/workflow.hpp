@@ -76,6 +76,8 @@ inline Trigger errors(std::string deployment = {}) {
 
 namespace detail {
 
+using Computation = std::function<Value(const Value& steps)>;
+
 /// The builder flattens branches and loops into a list of these, so that a run's place in it is one name.
 struct Instruction {
   enum class Kind : std::uint8_t { step, only_if, branch, jump, for_each, next_item };
@@ -84,8 +86,8 @@ struct Instruction {
   std::string name{};      ///< Of a step or a `for_each`.
   std::size_t target = 0;  ///< Where a failed `branch` or a `jump` goes; the other end of a loop.
   std::function<bool(const Value&)> test{};
-  Value input{};                                 ///< An action's props or a loop's items, which may hold `{{…}}`.
-  std::function<Value(const Value&)> compute{};  ///< The same, from a lambda.
+  Value input{};          ///< An action's props or a loop's items, which may hold `{{…}}`.
+  Computation compute{};  ///< The same, from a lambda.
   ComponentType action{};
   std::function<Value(Step&)> code{};
   StepOptions options{};
@@ -95,7 +97,7 @@ template <class F>
 concept ReadsSteps = std::invocable<const F&, const Value&>;
 
 template <ReadsSteps F>
-std::function<Value(const Value&)> computed_by(F compute) {
+Computation computed_by(F compute) {
   return [compute = std::move(compute)](const Value& steps) { return to_value(compute(steps)); };
 }
 
@@ -111,25 +113,25 @@ class Steps {
   /// An action. A string in `props` may hold paths, as in `"Now {{steps.lookup.$return_value}}"`.
   template <class A>
   Steps& step(std::string name, Value props = {}, StepOptions options = {}) {
-    return add({.name = std::move(name),
-                .input = std::move(props),
-                .action = detail::action_type_of<A>(),
-                .options = std::move(options)});
+    const detail::ComponentType action = detail::action_type_of<A>();
+    return add({.name = std::move(name), .input = std::move(props), .action = action, .options = std::move(options)});
   }
 
   /// An action whose props come from `props(steps)`.
   template <class A, detail::ReadsSteps F>
   Steps& step(std::string name, F props, StepOptions options = {}) {
-    return add({.name = std::move(name),
-                .compute = detail::computed_by(std::move(props)),
-                .action = detail::action_type_of<A>(),
-                .options = std::move(options)});
+    const detail::ComponentType action = detail::action_type_of<A>();
+    detail::Computation compute = detail::computed_by(std::move(props));
+    return add(
+        {.name = std::move(name), .compute = std::move(compute), .action = action, .options = std::move(options)});
   }
 
   /// A lambda that takes a `Step&` and returns JSON or nothing. Several runs may call it at once.
   template <std::invocable<Step&> F>
   Steps& step(std::string name, F code, StepOptions options = {}) {
-    auto erased = [code = std::move(code)](Step& step) { return detail::result_of([&] { return code(step); }); };
+    std::function<Value(Step&)> erased = [code = std::move(code)](Step& step) {
+      return detail::result_of([&] { return code(step); });
+    };
     return add({.name = std::move(name), .code = std::move(erased), .options = std::move(options)});
   }
 
@@ -156,8 +158,8 @@ class Steps {
 
   template <detail::ReadsSteps F>
   Steps& for_each(std::string name, F items, const Block& body) {
-    return loop({.kind = Kind::for_each, .name = std::move(name), .compute = detail::computed_by(std::move(items))},
-                body);
+    detail::Computation compute = detail::computed_by(std::move(items));
+    return loop({.kind = Kind::for_each, .name = std::move(name), .compute = std::move(compute)}, body);
   }
 
   /// For Runnel's own use.

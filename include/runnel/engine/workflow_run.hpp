@@ -152,7 +152,7 @@ class WorkflowRun {
       }
       return step.action.on_step(*run.instantiate(step.action), argument);
     });
-    if (deadline.remaining() + overrun_grace <= Duration::zero()) throw Overrun(step.name, deadline.limit());
+    if (deadline.is_overrun()) throw Overrun(step.name, deadline.limit());
     transaction_.expire_in(2 * Transaction::usual_patience);
 
     run_.crashes = 0;
