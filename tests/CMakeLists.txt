@@ -54,6 +54,7 @@ endfunction()
 # The host's tests come first and as one file: they take longest, and host.hpp is then compiled once.
 if(RUNNEL_HOST_TARGET)
   add_test_program(host-tests MAIN host/main.cpp BATCHES 1 FOLDERS backends host end_to_end LINK ${RUNNEL_HOST_TARGET})
+  target_compile_definitions(host-tests PRIVATE RUNNEL_TESTS_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
   add_test_cases(host-tests "[threads]" threads)
   add_test_cases(host-tests "~[threads]" host)
 endif()
