@@ -188,6 +188,19 @@ TEST_CASE("Nested state is edited as nlohmann::json") {
   CHECK(before["metrics"]["errors"] == 1);
 }
 
+TEST_CASE("nlohmann::json goes wherever a Value does, and back") {
+  const rn::json tree{{"id", 7}};
+  const Value assigned = tree;
+  const rn::json back = assigned;
+  CHECK((assigned == back));
+  CHECK(Value(std::vector{tree, tree})[1] == tree);
+  CHECK(Value(std::map<std::string, rn::json>{{"a", tree}})["a"] == Value(std::optional(tree)));
+  const rn::Request request{.query = tree, .headers = {{"X-Id", tree["id"]}}, .body = tree};
+  CHECK(request.query.get("id") == request.headers.get("x-id"));
+  CHECK(request.body.json() == tree);
+  CHECK(rn::EmitOptions{.id = tree["id"]}.id.str() == "7");
+}
+
 TEST_CASE("What is taken from a temporary Value owns its text") {
   const auto make = [] { return parse(R"({"items": [{"name": "a name too long for a small string"}]})"); };
   const auto& text = make()["items"][0]["name"].str();

@@ -55,8 +55,8 @@ class Step final : public detail::InRun {
 
   /// Emits from the workflow, when the step commits.
   template <class Event = Value>
-  void emit(const Event& event, EmitOptions options = {}) const {
-    run_.emit(detail::to_value(event), std::move(options));
+  void emit(const Event& event, const EmitOptions& options = {}) const {
+    run_.emit(detail::to_value(event), options);
   }
 
   /// For a lambda step: a data store that `StepOptions::stores` names. It works until the step ends.

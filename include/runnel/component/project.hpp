@@ -45,13 +45,13 @@ inline void check_name(std::string_view name) {
 class Project {
  public:
   template <class C>
-  Project& source(std::string name, Value props = {}) {
-    return add({.name = std::move(name), .type = detail::source_type_of<C>(), .props = std::move(props)});
+  Project& source(std::string_view name, Value props = {}) {
+    return add({.name = std::string(name), .type = detail::source_type_of<C>(), .props = std::move(props)});
   }
 
   template <class C>
-  Project& action(std::string name, Value props = {}) {
-    return add({.name = std::move(name), .type = detail::action_type_of<C>(), .props = std::move(props)});
+  Project& action(std::string_view name, Value props = {}) {
+    return add({.name = std::string(name), .type = detail::action_type_of<C>(), .props = std::move(props)});
   }
 
   /// The result stays valid as long as the project.

@@ -52,7 +52,7 @@ template <class Elements>
 std::string write_elements(const Elements& elements) {
   std::string text = "[";
   for (const auto& element : elements) {
-    const Value value(element);
+    const auto value = to_value(element);
     if (text.size() > 1) text += ',';
     text += value.exists() ? text_of(value) : "null";
   }
