@@ -18,7 +18,7 @@ class App : public detail::PropOwner {
   App(detail::PropOwner* owner, std::string_view name) : entry_(owner, name), owner_(*owner) {}
 
   /// Sends `request` to its `full_url`. Only requests to the origin of `base_url()` go through `authorize`.
-  Reply fetch(Request request) const {  // NOLINT(*-nodiscard)
+  Reply fetch(Request request) const {
     request.url = full_url(request.url);
     if (detail::origin_of(request.url) == detail::origin_of(base_url())) authorize(request);
     return InRun::fetch(request);

@@ -17,7 +17,7 @@ namespace runnel {
 /// One choice for a prop: a value, or `{label, value}`.
 struct Option {
   template <Json T>
-  Option(const T& choice) : value(choice) {}
+  Option(const T& choice) : value(choice) {}  // NOLINT(modernize-pass-by-value): it converts most types.
   Option(std::string text, Value choice) : label(std::move(text)), value(std::move(choice)) {}
 
   std::string label{};
