@@ -29,18 +29,14 @@ class SqliteDatabase final : public Database {
   SqliteDatabase(const std::filesystem::path& folder, Access access) : file_(file_in(folder)) {
     if (access == Access::write) {
       lock_.emplace(folder);
-      // SQLite gives its other files the permissions of this one.
-      if (!std::filesystem::exists(file_)) static_cast<void>(File(file_, O_WRONLY | O_CREAT));
+      if (!std::filesystem::exists(file_) || std::filesystem::is_empty(file_)) create();
     }
-    const bool is_new = inspect();
+    inspect();
     if (access == Access::read) return;
-    auto& writer = writer_.emplace(file_, SQLITE_OPEN_READWRITE);
-    if (is_new) writer.script("PRAGMA auto_vacuum = INCREMENTAL");
-    writer.script(
-        cat("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA secure_delete = OFF;"
-            "PRAGMA journal_size_limit = ",
-            32 * mebibyte));
-    if (is_new) writer.in_transaction([&] { writer.script(schema()); });
+    writer_.emplace(file_, SQLITE_OPEN_READWRITE)
+        .script(cat("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;"
+                    "PRAGMA secure_delete = OFF; PRAGMA journal_size_limit = ",
+                    32 * mebibyte));
   }
 
   Entry get(const std::string& key) override {
@@ -108,12 +104,24 @@ class SqliteDatabase final : public Database {
   void back_up(const std::filesystem::path& target) {
     if (std::filesystem::exists(target))
       throw ConfigurationError(cat(printable(target.string()), " exists; name a new file"));
+    write_whole(target, [&](const std::string& partial) {
+      readers_.lend([&](SqliteConnection& reader) { reader.execute("VACUUM INTO ?", partial); });
+    });
+  }
+
+ private:
+  static constexpr std::int64_t application_id = 0x526e6e6c;  // "Rnnl"
+  static constexpr std::size_t most_readers = 4;
+
+  /// Has `fill(path)` write a private file, which becomes `target` only once it is complete and synced.
+  template <class Fill>
+  static void write_whole(const std::filesystem::path& target, const Fill& fill) {
     const auto partial = std::filesystem::absolute(target).string() + ".partial";
     std::filesystem::remove(partial);
     try {
-      const File copy(partial, O_WRONLY | O_CREAT | O_EXCL);
-      readers_.lend([&](SqliteConnection& reader) { reader.execute("VACUUM INTO ?", partial); });
-      copy.sync();
+      const File file(partial, O_WRONLY | O_CREAT | O_EXCL);
+      fill(partial);
+      file.sync();
     } catch (...) {
       std::filesystem::remove(partial);
       throw;
@@ -122,16 +130,18 @@ class SqliteDatabase final : public Database {
     File(std::filesystem::absolute(target).parent_path(), O_RDONLY).sync();
   }
 
- private:
-  static constexpr std::int64_t application_id = 0x526e6e6c;  // "Rnnl"
-  static constexpr std::size_t most_readers = 4;
-
-  static std::string schema() {
-    return cat(
-        "CREATE TABLE records (id INTEGER PRIMARY KEY, key TEXT NOT NULL UNIQUE, expires INTEGER, value TEXT NOT NULL);"
-        "CREATE INDEX records_by_expiry ON records (expires) WHERE expires IS NOT NULL;"
-        "PRAGMA application_id = ",
-        application_id, "; PRAGMA user_version = ", format_version);
+  /// A crash leaves no file or a whole one. SQLite gives its other files the permissions of this one.
+  void create() const {
+    std::filesystem::remove(file_.string() + "-wal");  // The log of a file that was deleted does not fit a new one.
+    write_whole(file_, [](const std::string& partial) {
+      SqliteConnection(partial, SQLITE_OPEN_READWRITE)
+          .script(cat("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA auto_vacuum = INCREMENTAL;"
+                      "CREATE TABLE records "
+                      "(id INTEGER PRIMARY KEY, key TEXT NOT NULL UNIQUE, expires INTEGER, value TEXT NOT NULL);"
+                      "CREATE INDEX records_by_expiry ON records (expires) WHERE expires IS NOT NULL;"
+                      "PRAGMA application_id = ",
+                      application_id, "; PRAGMA user_version = ", format_version, "; PRAGMA journal_mode = WAL"));
+    });
   }
 
   static const char* scan_statement(const Range& range) {
@@ -147,14 +157,13 @@ class SqliteDatabase final : public Database {
     return {stored_value(key, rows.text(0)), time_of(rows.integer(1))};
   }
 
-  /// Looks at the file without changing it. True if it is empty. Checking every page of a large one would make
+  /// Looks at the file without changing it. Checking every page of a large one would make
   /// start-up slow, so there it reads both ends, and damage between them shows when it is reached.
-  bool inspect() {
+  void inspect() {
     constexpr auto largest_checked_whole = 4 * mebibyte;
     const auto name = printable(file_.string());
     try {
-      return readers_.lend([&](SqliteConnection& reader) {
-        if (reader.number("SELECT count(*) FROM sqlite_schema") == 0) return true;
+      readers_.lend([&](SqliteConnection& reader) {
         if (reader.number("PRAGMA application_id") != application_id)
           throw ConfigurationError(name + " is not Runnel's; name another folder with --data");
         if (const auto version = reader.number("PRAGMA user_version"); version > format_version)
@@ -162,10 +171,9 @@ class SqliteDatabase final : public Database {
         reader.number(
             "SELECT (SELECT min(id) FROM records), (SELECT max(id) FROM records), (SELECT min(key) FROM records), "
             "(SELECT max(key) FROM records)");
-        if (std::filesystem::file_size(file_) > largest_checked_whole) return false;
+        if (std::filesystem::file_size(file_) > largest_checked_whole) return;
         auto check = reader.query("PRAGMA quick_check(1)");
         if (!check.next() || check.text(0) != "ok") throw StorageError(name + ": some of its pages are damaged");
-        return false;
       });
     } catch (const StorageError& error) {
       throw ConfigurationError(

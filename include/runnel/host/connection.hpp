@@ -1,6 +1,8 @@
 #pragma once
 
 #include <httplib.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -24,6 +26,15 @@
 
 namespace runnel::detail {
 
+/// The next client's socket, which child processes do not inherit where the system can see to that.
+inline int accept_from(int listening) {
+#ifdef SOCK_CLOEXEC
+  return ::accept4(listening, nullptr, nullptr, SOCK_CLOEXEC);
+#else
+  return ::accept(listening, nullptr, nullptr);
+#endif
+}
+
 /// One client's socket, as the stream that cpp-httplib reads and writes. Its calls block, with one system call each;
 /// time limits are kept from outside, by `enforce_deadline`.
 class Connection final : public httplib::Stream {
@@ -31,10 +42,22 @@ class Connection final : public httplib::Stream {
   using Steady = std::chrono::steady_clock;
   enum class Phase : std::uint8_t { idle, receiving, running, sending, streaming, closing };
 
-  explicit Connection(int socket) : socket_(socket) {}
+  explicit Connection(int socket) : socket_(socket) {
+    const int on = 1;
+    ::setsockopt(socket_, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+  }
   Connection(const Connection&) = delete;
   Connection& operator=(const Connection&) = delete;
   ~Connection() override { ::close(socket_); }
+
+  /// The client's address. One of IPv4 reads the same whether the server listens on IPv4 or IPv6.
+  [[nodiscard]] std::string peer() const {
+    constexpr std::string_view mapped = "::ffff:";
+    std::string ip;
+    int port = 0;
+    get_remote_ip_and_port(ip, port);
+    return ip.starts_with(mapped) && ip.find('.') != ip.npos ? ip.substr(mapped.size()) : ip;
+  }
 
   /// False if the connection has been given up meanwhile, and nothing more may be written to it.
   bool enter(Phase phase, Duration time_limit) {
@@ -48,7 +71,8 @@ class Connection final : public httplib::Stream {
   void enforce_deadline(Steady::time_point now, bool stopping) {
     const std::scoped_lock lock(mutex_);
     const bool owes_nothing = phase_ == Phase::idle || phase_ == Phase::receiving || phase_ == Phase::streaming;
-    if (given_up_ || (now < deadline_ && !(stopping && owes_nothing))) return;
+    if (stopping && phase_ != Phase::running) deadline_ = std::min(deadline_, owes_nothing ? now : now + parting_time);
+    if (given_up_ || now < deadline_) return;
     if (phase_ == Phase::running) send_at_once(error_response(504, "the run timed out"));
     given_up_ = true;
     ::shutdown(socket_, SHUT_RDWR);
@@ -130,6 +154,8 @@ class Connection final : public httplib::Stream {
  private:
   static constexpr std::size_t first_buffer = 2048;
   static constexpr std::size_t largest_head = 65536;
+  /// How long a client that is slow to take its answer can keep a host from stopping.
+  static constexpr std::chrono::seconds parting_time{1};
 
   template <class Call>
   static ssize_t retrying(const Call& call) {

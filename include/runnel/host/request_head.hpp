@@ -36,7 +36,8 @@ struct RequestHead {
       throw Rejected(400, "send either one Content-Length, or Transfer-Encoding: chunked");
     is_last =
         version == "HTTP/1.0" || lower_case(headers->get("connection").value_or("")).find("close") != std::string::npos;
-    expects_continue = equal_ignoring_case(headers->get("expect").value_or(""), "100-continue");
+    expects_continue =
+        version == "HTTP/1.1" && equal_ignoring_case(headers->get("expect").value_or(""), "100-continue");
     request = {.method = upper_case(method),
                .target = std::string(split_once(target, '#').first),
                .headers = std::move(*headers)};

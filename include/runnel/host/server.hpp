@@ -1,6 +1,7 @@
 #pragma once
 
 #include <httplib.h>
+#include <poll.h>
 
 #include <algorithm>
 #include <atomic>
@@ -10,12 +11,10 @@
 #include <limits>
 #include <list>
 #include <mutex>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <thread>
 #include <utility>
-#include <vector>
 
 #include "runnel/backends/files.hpp"
 #include "runnel/host/connection.hpp"
@@ -34,29 +33,21 @@ class Server final : private httplib::Server {
   /// Binds `address`, or throws a `ConfigurationError` that tells the user to change `flag`.
   Server(std::string_view address, std::string_view flag, const HostOptions& options, Service& service,
          Threads& threads)
-      : options_(options), limits_(options.limits), service_(service) {
-    constexpr std::chrono::hours never{24 * 365};
-    set_read_timeout(never);
-    set_write_timeout(limits_.request_time);
+      : options_(options), limits_(options.limits), service_(service), threads_(threads) {
     set_keep_alive_timeout(std::chrono::floor<std::chrono::seconds>(limits_.request_time));
     set_keep_alive_max_count(std::numeric_limits<int>::max());
     set_payload_max_length(std::numeric_limits<std::size_t>::max());  // `Admission` keeps that limit, and names it.
-    set_tcp_nodelay(true);
     // The default has SO_REUSEPORT, with which two hosts would share a port without a word.
     set_socket_options([](socket_t socket) {
       const int on = 1;
       ::setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
     });
-    new_task_queue = [this, &threads] { return new Dispatcher(*this, threads); };
     Post("/:any", [this](const auto&, auto& out, const httplib::ContentReader& reader) { respond(out, &reader); });
     Get("/:any", [this](const auto&, auto& out) { respond(out, nullptr); });
     bind_to(address, flag);
   }
 
-  ~Server() override {
-    stop_intake();
-    if (svr_sock_ != INVALID_SOCKET) ::close(svr_sock_);
-  }
+  ~Server() override { stop_intake(); }
 
   [[nodiscard]] int port() const { return port_; }
   /// `http://HOST:PORT`, with the port that was picked.
@@ -64,15 +55,15 @@ class Server final : private httplib::Server {
   [[nodiscard]] std::size_t connections() const { return open_; }
 
   void start() {
-    listener_ = std::thread([this] { listen_after_bind(); });
-    while (!is_running()) std::this_thread::yield();  // A stop before this would be lost.
+    listener_ = std::thread([this] { accept_connections(); });
   }
 
   /// Takes no more requests. Those that are running are still answered.
   void stop_intake() {
     stopping_ = true;
-    stop();
+    ::shutdown(svr_sock_, SHUT_RDWR);
     if (listener_.joinable()) listener_.join();
+    if (const int socket = svr_sock_.exchange(INVALID_SOCKET); socket != INVALID_SOCKET) ::close(socket);
     enforce_deadlines();
   }
 
@@ -90,23 +81,6 @@ class Server final : private httplib::Server {
   static constexpr std::size_t most_being_refused = 256;
   /// A run that keeps to its deadline gets to give its own answer.
   static constexpr Duration answer_slack{250};
-
-  class Dispatcher final : public httplib::TaskQueue {
-   public:
-    Dispatcher(Server& server, Threads& threads) : server_(server), threads_(threads) {}
-
-    bool enqueue(std::function<void()> serve) override {
-      const bool is_taken =
-          ++server_.open_ <= server_.limits_.connections + most_being_refused && threads_.run(std::move(serve));
-      if (!is_taken) --server_.open_;
-      return is_taken;
-    }
-    void shutdown() override {}
-
-   private:
-    Server& server_;
-    Threads& threads_;
-  };
 
   /// The request that this thread is serving, which cpp-httplib has no way to pass to its handlers.
   struct Exchange {
@@ -134,7 +108,23 @@ class Server final : private httplib::Server {
         cat("cannot listen on ", printable(address), ": ", reason, "; choose another address with ", flag));
   }
 
-  bool process_and_close_socket(socket_t socket) override {
+  /// cpp-httplib's own loop would spin while the process is out of files, and end for good if the system is.
+  void accept_connections() {
+    constexpr std::chrono::milliseconds pause{100};
+    for (pollfd listening{.fd = svr_sock_, .events = POLLIN, .revents = 0}; !stopping_;) {
+      if (::poll(&listening, 1, pause.count()) <= 0) continue;
+      const int socket = accept_from(listening.fd);
+      if (socket < 0) {
+        if (!stopping_ && errno != ECONNABORTED) std::this_thread::sleep_for(pause);
+      } else if (++open_ > limits_.connections + most_being_refused ||
+                 !threads_.run([this, socket] { serve_and_close(socket); })) {
+        --open_;
+        ::close(socket);
+      }
+    }
+  }
+
+  void serve_and_close(int socket) {
     std::unique_lock lock(mutex_);
     const auto connection = connections_.emplace(connections_.end(), socket);
     const bool is_over_limit = connections_.size() > limits_.connections;
@@ -152,13 +142,10 @@ class Server final : private httplib::Server {
     lock.lock();
     connections_.erase(connection);
     --open_;
-    return true;
   }
 
   void serve(Connection& connection) {
-    std::string peer;
-    int peer_port = 0;
-    connection.get_remote_ip_and_port(peer, peer_port);
+    const auto peer = connection.peer();
     for (bool goes_on = true; goes_on && !stopping_;) {
       const auto text = connection.read_head(limits_.request_time);
       if (!text) return;
@@ -182,8 +169,9 @@ class Server final : private httplib::Server {
   [[nodiscard]] std::string client_ip(const std::string& peer, const Fields& headers) const {
     if (!has(options_.trusted_proxies, peer)) return peer;
     // Only the last entry is the proxy's own. The client can write any before it.
-    const auto forwarded = headers.get("x-forwarded-for").value_or(peer);
-    return printable(trim(std::string_view(forwarded).substr(forwarded.rfind(',') + 1)));
+    const auto forwarded = headers.get("x-forwarded-for").value_or("");
+    const auto last = trim(std::string_view(forwarded).substr(forwarded.rfind(',') + 1));
+    return last.empty() ? peer : printable(last);
   }
 
   void respond(httplib::Response& out, const httplib::ContentReader* reader) {
@@ -202,6 +190,7 @@ class Server final : private httplib::Server {
     // cpp-httplib announces the end of the connection with each error.
     exchange.keeps_connection = answer.response.status < 400 && !answer.stream && !exchange.head.is_last;
     if (!exchange.keeps_connection) exchange.connection.stop_reading();
+    if (reader == nullptr) out.set_header("Accept-Ranges", "none");  // Or cpp-httplib tells a HEAD that there are some.
     write(std::move(answer), out);
   }
 
@@ -224,7 +213,7 @@ class Server final : private httplib::Server {
     inflate(compressed, take);
   }
 
-  static void write(Answer answer, httplib::Response& out) {
+  void write(Answer answer, httplib::Response& out) const {
     auto& response = answer.response;
     out.status = response.status;
     const auto type = response.header("content-type").value_or("");
@@ -234,20 +223,26 @@ class Server final : private httplib::Server {
         out.headers.emplace(name, trim(value));
     }
     if (answer.stream) {
-      out.set_chunked_content_provider(type, [stream = std::move(answer.stream)](std::size_t, httplib::DataSink& sink) {
-        current->connection.enter(Phase::streaming, Duration::max());
-        stream([&](std::string_view piece) { return sink.write(piece.data(), piece.size()); });
+      out.set_chunked_content_provider(type, [this, stream = std::move(answer.stream)](auto, httplib::DataSink& sink) {
+        auto& connection = current->connection;
+        connection.enter(Phase::streaming, Duration::max());
+        stream([&](std::string_view piece) {
+          return connection.enter(Phase::sending, limits_.request_time) && sink.write(piece.data(), piece.size()) &&
+                 connection.enter(Phase::streaming, Duration::max());
+        });
+        connection.enter(Phase::sending, limits_.request_time);
         sink.done();
         return true;
       });
-    } else if (!type.empty() && out.status != 204 && out.status != 304) {
-      out.set_content(std::move(response.body).bytes(), type);
+    } else if (out.status != 204 && out.status != 304 && !(type.empty() && response.body.bytes().empty())) {
+      out.set_content(std::move(response.body).bytes(), type.empty() ? "application/octet-stream" : type);
     }
   }
 
   const HostOptions& options_;
   const Limits& limits_;
   Service& service_;
+  Threads& threads_;
   std::string host_;
   int port_ = 0;
   std::thread listener_;
