@@ -1,0 +1,100 @@
+#include "support/inbox.hpp"
+
+namespace tests::leaks {
+
+/// Each spelling of the secret, escaped or not, has this in it.
+const std::string marker = "Zq7planted";
+const std::string secret = marker + " \"é/+&";
+
+/// Does with its secret all that a careless author might, short of storing it on purpose.
+struct Careless : rn::Source<> {
+  static constexpr rn::Meta meta{.key = "careless"};
+
+  rn::HttpInterface http{this, "http"};
+  rn::Prop<rn::Secret> key{this, "key"};
+
+  void activate() override { log("subscribing with ", key->reveal()); }
+
+  void run(const rn::HttpEvent& event) {
+    log("the key is ", key->reveal(), ", in JSON ", rn::Value{{"key", key->reveal()}});
+    emit(event.to_value(), {.summary = "sent with " + key->reveal()});
+    if (event.path == "/throw") throw std::runtime_error("the key " + key->reveal() + " was refused");
+    if (event.path == "/reject") throw rn::Rejected(403, "expected " + key->reveal());
+    if (event.path == "/fetch") fetch({.url = http.endpoint() + "-gone", .query = {{"key", key->reveal()}}});
+    if (event.path == "/emit") emit(key->reveal());
+  }
+};
+
+struct Chatty : rn::Action<> {
+  static constexpr rn::Meta meta{.key = "chatty"};
+
+  rn::Prop<rn::Secret> key{this, "key"};
+
+  rn::Value run(rn::Step& step) override {
+    step.summary = "used " + key->reveal();
+    step.exports["url"] = "https://api.example/?key=" + rn::url_encode(key->reveal());
+    return {{"key", key->reveal()}};
+  }
+};
+
+rn::Project careless_project() {
+  rn::Project project;
+  project.source<Careless>("careless", {{"key", secret}, {"http", {{"token", marker + "-token"}}}});
+  project.action<Chatty>("chatty", {{"key", secret}});
+  project.workflow("flow").on(rn::webhook()).step<Chatty>("chat", {{"key", secret}}).step("fail", [](rn::Step& step) {
+    throw std::runtime_error("got " + step.steps["chat"].json_text());
+  });
+  return project;
+}
+
+const Program program("careless", [](int argc, char** argv) { return rn::cli(careless_project(), argc, argv); });
+
+Received post(const TestHost& host, const std::string& path) {
+  return host.request(
+      {.method = "POST", .url = "/careless" + path, .headers = {{"Authorization", "Bearer " + marker + "-token"}}});
+}
+
+TEST_CASE("A secret from props is in no log, reply, API answer, command output or stored byte") {
+  const TestHost host(careless_project());
+  std::string seen;
+  for (const auto& [path, status] : {std::pair{"/", 200}, {"/throw", 500}, {"/reject", 403}, {"/fetch", 500}}) {
+    const auto reply = post(host, path);
+    CHECK(reply.status == status);
+    seen += reply.body;
+  }
+  seen += host.api("POST", "/v1/deployments/chatty/trigger", rn::object({})).body;
+  REQUIRE(host.post("/flow").status == 200);
+  REQUIRE(eventually(
+      [&] { return host.api("GET", "/v1/deployments/flow/runs?status=failed").json()["data"].size() == 1; }));
+
+  for (const std::string name : {"careless", "chatty", "flow"}) {
+    const auto root = "/v1/deployments/" + name;
+    const auto runs = host.api("GET", root + "/runs").json()["data"];
+    CHECK(runs.size() > 0);
+    for (const auto& listed : runs) seen += host.api("GET", root + "/runs/" + listed["id"].str()).body;
+    seen += runs.json_text() + host.api("GET", root).body + host.api("GET", root + "/events").body;
+  }
+  seen += host.api("GET", "/metrics").body + host.log();
+  for (std::vector<std::string> command :
+       {std::vector<std::string>{"describe"}, {"events", "careless"}, {"run", "chatty"}}) {
+    command.insert(command.end(), {"--data", host.data()});
+    const auto ran = run(program, command);
+    CHECK(ran.code == 0);
+    seen += ran.out + ran.err;
+  }
+  CHECK_THAT(seen, says("the key *** was refused") && !says(marker));
+
+  std::string stored;
+  for (const auto& file : std::filesystem::directory_iterator(host.data()))
+    stored += rn::detail::read_file(file).value();
+  CHECK(stored.find("was refused") != std::string::npos);
+  CHECK(stored.find(marker) == std::string::npos);
+}
+
+TEST_CASE("A secret that an author emits is masked in the API") {
+  const TestHost host(careless_project());
+  REQUIRE(post(host, "/emit").status == 200);
+  CHECK(host.events("careless").at(1)["event"] == "***");
+}
+
+}  // namespace tests::leaks
