@@ -33,32 +33,37 @@ inline std::string admin_token(const std::string& data) {
 /// Says in the data folder where the admin API listens, for as long as it lives.
 class AdminNotice {
  public:
-  /// An empty `url` only takes down what a host that crashed has left.
-  AdminNotice(const std::string& data, const std::string& url) {
-    if (!is_folder(data)) return;
-    path_ = path_in(data);
-    File(path_, O_WRONLY | O_CREAT).replace_content(url);
+  /// An empty `url` says that there is none.
+  AdminNotice(std::string data, const std::string& url) : data_(std::move(data)) {
+    if (is_folder(data_)) File(path_in(data_), O_WRONLY | O_CREAT).replace_content(url);
   }
   AdminNotice(const AdminNotice&) = delete;
   AdminNotice& operator=(const AdminNotice&) = delete;
-  ~AdminNotice() {
+  ~AdminNotice() { take_down(data_); }
+
+  /// Whoever has the folder may do that. A host that crashed leaves its notice, and its port may be another's by now.
+  static void take_down(const std::string& data) {
     std::error_code ignored;
-    std::filesystem::remove(path_, ignored);
+    if (is_folder(data)) std::filesystem::remove(path_in(data), ignored);
   }
 
-  /// Empty unless a host with an admin API has the folder.
+  /// Empty unless a host has the folder. Throws if that host has no admin API.
   static std::optional<AdminAccess> find(const std::string& data) {
-    auto url = read_file(path_in(data)).value_or("");
-    if (url.empty()) return std::nullopt;
+    auto url = read_file(path_in(data));
+    if (!url) return std::nullopt;
+    if (url->empty()) {
+      throw ConfigurationError(cat("a host with --admin off has the data folder ", printable(data),
+                                   ", and this command writes through its admin API; stop the host, or turn that on"));
+    }
     const auto given = read_variable("RUNNEL_ADMIN_TOKEN", process_environment);
     const auto token = given ? given->value.str() : read_file(std::filesystem::path(data) / "admin-token").value_or("");
-    return AdminAccess{std::move(url), std::string(trim(token))};
+    return AdminAccess{std::move(*url), std::string(trim(token))};
   }
 
  private:
   static std::filesystem::path path_in(const std::string& data) { return std::filesystem::path(data) / "admin-url"; }
 
-  std::filesystem::path path_;
+  std::string data_;
 };
 
 }  // namespace runnel::detail

@@ -10,7 +10,10 @@
 #include <utility>
 #include <vector>
 
-#include "runnel/host/commands.hpp"
+#include "runnel/host/commands/data.hpp"
+#include "runnel/host/commands/reading.hpp"
+#include "runnel/host/commands/running.hpp"
+#include "runnel/host/commands/serve.hpp"
 
 namespace runnel {
 namespace detail {
@@ -18,8 +21,7 @@ namespace detail {
 /// The commands and their arguments.
 class CommandLine {
  public:
-  CommandLine(const Project& project, HostOptions defaults)
-      : options_(std::move(defaults)), commands_(project, options_) {
+  CommandLine(const Project& project, HostOptions defaults) : context_{project, std::move(defaults)} {
     app_.require_subcommand(1)->fallthrough();
     add_common_options();
     add_running_commands();
@@ -35,10 +37,13 @@ class CommandLine {
     } catch (const CLI::Success& help) {
       return app_.exit(help);
     } catch (const CLI::ParseError& error) {
-      tell(cat(error.what(), "\nRun with --help to see the commands and options."));
+      const auto unknown = app_.remaining();
+      const bool lacks_command = app_.get_subcommands().empty() && !unknown.empty() && !unknown[0].starts_with('-');
+      tell(cat("error: ", lacks_command ? cat("there is no command \"", unknown[0], '"') : error.what(),
+               "\nRun with --help to see the commands and options."));
       return exit_misused;
     }
-    if (!config_file_.empty()) options_.config = read_json_file("--config", config_file_);
+    if (!config_file_.empty()) context_.options.config = read_json_file("--config", config_file_);
     const int code = chosen_();
     flush_output();
     return code;
@@ -46,7 +51,10 @@ class CommandLine {
 
  private:
   CLI::App& command(CLI::App& parent, const std::string& name, const std::string& help, std::function<int()> action) {
-    return *parent.add_subcommand(name, help)->callback([this, action = std::move(action)] { chosen_ = action; });
+    return *parent.add_subcommand(name, help)
+                ->footer(
+                    "Each command also takes --data, --config, --prop and the limits; see --help without a command.")
+                ->callback([this, action = std::move(action)] { chosen_ = action; });
   }
 
   /// One whose first argument is a name.
@@ -57,15 +65,15 @@ class CommandLine {
   }
 
   void add_common_options() {
-    app_.add_option("--data", options_.data, "A folder, :memory: or a postgresql:// URL (default: runnel-data)")
+    app_.add_option("--data", context_.options.data, "A folder, :memory: or a postgresql:// URL (default: runnel-data)")
         ->envname("RUNNEL_DATA");
     app_.add_option("--config", config_file_, R"(A JSON file: {"NAME": {"prop": value}})");
     app_.add_option_function<std::string>(
-            "--prop", [this](const std::string& prop) { options_.props.push_back(prop); },
+            "--prop", [this](const std::string& prop) { context_.options.props.push_back(prop); },
             "[NAME.]PROP=VALUE; may be repeated")
         ->trigger_on_parse();
 
-    auto& limits = options_.limits;
+    auto& limits = context_.options.limits;
     const auto size = [&](const std::string& flag, std::size_t& bytes, const std::string& help) {
       app_.add_option(flag, bytes, help)
           ->transform(CLI::AsSizeValue(false))
@@ -93,35 +101,35 @@ class CommandLine {
         ->capture_default_str()
         ->group("Limits");
     duration("--max-request-time", limits.request_time, std::chrono::seconds(1), "Seconds to send one request");
-    duration("--keep-events", options_.retention.events, std::chrono::days(1), "Days");
-    duration("--keep-finished-runs", options_.retention.finished_runs, std::chrono::days(1), "Days");
-    duration("--keep-failed-runs", options_.retention.failed_runs, std::chrono::days(1), "Days");
+    duration("--keep-events", context_.options.retention.events, std::chrono::days(1), "Days");
+    duration("--keep-finished-runs", context_.options.retention.finished_runs, std::chrono::days(1), "Days");
+    duration("--keep-failed-runs", context_.options.retention.failed_runs, std::chrono::days(1), "Days");
   }
 
   void add_running_commands() {
-    auto& serve =
-        command(app_, "serve", "Serve endpoints, and run timers and workflows", [this] { return commands_.serve(); });
-    serve.add_option("NAME", options_.names, "The deployments to serve (default: all)");
-    serve.add_option("--listen", options_.listen, "HOST:PORT; port 0 picks a free one")->capture_default_str();
-    serve.add_option("--public-url", options_.public_url, "Where senders reach this host");
-    serve.add_option("--admin", options_.admin, "HOST:PORT of the inspector and its API, or off")
+    auto& serve = command(app_, "serve", "Serve endpoints, and run timers and workflows",
+                          [this] { return commands::serve(context_); });
+    serve.add_option("NAME", context_.options.names, "The deployments to serve (default: all)");
+    serve.add_option("--listen", context_.options.listen, "HOST:PORT; port 0 picks a free one")->capture_default_str();
+    serve.add_option("--public-url", context_.options.public_url, "Where senders reach this host");
+    serve.add_option("--admin", context_.options.admin, "HOST:PORT of the inspector and its API, or off")
         ->capture_default_str();
-    serve.add_option("--trust-proxy", options_.trusted_proxies, "An address whose X-Forwarded-For is believed")
+    serve.add_option("--trust-proxy", context_.options.trusted_proxies, "An address whose X-Forwarded-For is believed")
         ->allow_extra_args(false);
 
     named(app_, "run", "One run of a source, action or workflow", [this] {
-      return commands_.run(name_, file_);
+      return commands::run(context_, name_, file_);
     }).add_option("--event", file_, "A JSON file, or - for stdin. A source gets it as the body of a POST");
 
     auto& replay = named(app_, "replay", "Run again one run, or all that failed",
-                         [this] { return commands_.replay(name_, argument_, flag_); });
+                         [this] { return commands::replay(context_, name_, argument_, flag_); });
     replay.add_option("ID", argument_);
     replay.add_flag("--restart", flag_, "Start a workflow over, rather than go on from the step that failed");
   }
 
   void add_reading_commands() {
-    auto& events =
-        named(app_, "events", "Print events, one a line", [this] { return commands_.events(name_, after_, flag_); });
+    auto& events = named(app_, "events", "Print events, one a line",
+                         [this] { return commands::events(context_, name_, after_, flag_); });
     events
         .add_option_function<std::int64_t>(
             "--after", [this](std::int64_t seq) { after_ = seq; }, "Start after this seq")
@@ -129,17 +137,17 @@ class CommandLine {
     events.add_flag("--follow", flag_, "Keep printing as events come");
 
     auto& runs = named(app_, "runs", "List runs, or show one with its steps",
-                       [this] { return commands_.runs(name_, argument_, flag_); });
+                       [this] { return commands::runs(context_, name_, argument_, flag_); });
     runs.add_option("ID", argument_);
     runs.add_flag("--failed", flag_, "List only those that wait for a replay");
 
     command(app_, "describe", "Print definitions as JSON", [this] {
-      return commands_.describe(name_);
+      return commands::describe(context_, name_);
     }).add_option("NAME", name_);
 
     auto& options = named(app_, "options", "Print the choices for a prop", [this] {
       if (!json_.empty()) query_.context = json_argument();
-      return commands_.list_options(name_, argument_, query_);
+      return commands::options(context_, name_, argument_, query_);
     });
     options.add_option("PROP", argument_)->required();
     options.add_option("--page", query_.page, "From 0")->check(CLI::NonNegativeNumber);
@@ -149,33 +157,37 @@ class CommandLine {
 
   void add_table_commands(const std::string& noun, const std::string& help, bool is_store) {
     auto& parent = *app_.add_subcommand(noun, help + ": get, set, remove or list")->require_subcommand(1);
-    const auto table = [this, is_store] { return Commands::Table{is_store, name_}; };
+    const auto table = [this, is_store] {
+      return is_store ? commands::Table{.store = name_} : commands::Table{.source = name_};
+    };
     const auto keyed = [&](const std::string& verb, const std::string& what, std::function<int()> action) -> CLI::App& {
       auto& added = named(parent, verb, what, std::move(action));
       added.add_option("KEY", argument_)->required();
       return added;
     };
     keyed("get", "Print a value; exit with 1 if it is absent",
-          [this, table] { return commands_.get(table(), argument_); });
-    keyed("set", "Store a value", [this, table] { return commands_.set(table(), argument_, json_argument()); })
+          [this, table] { return commands::get(context_, table(), argument_); });
+    keyed("set", "Store a value",
+          [this, table] { return commands::set(context_, table(), argument_, json_argument()); })
         .add_option("JSON", json_)
         ->required();
-    keyed("remove", "Remove a key", [this, table] { return commands_.set(table(), argument_, {}); });
+    keyed("remove", "Remove a key", [this, table] { return commands::set(context_, table(), argument_, {}); });
     named(parent, "list", "Print the keys, one a line", [this, table] {
-      return commands_.list(table(), argument_);
+      return commands::list(context_, table(), argument_);
     }).add_option("PREFIX", argument_);
   }
 
   void add_maintenance_commands() {
-    named(app_, "pause", "Deactivate a source or workflow", [this] { return commands_.set_paused(name_, true); });
-    named(app_, "resume", "Activate it again", [this] { return commands_.set_paused(name_, false); });
+    named(app_, "pause", "Deactivate a source or workflow",
+          [this] { return commands::set_paused(context_, name_, true); });
+    named(app_, "resume", "Activate it again", [this] { return commands::set_paused(context_, name_, false); });
     named(app_, "remove", "Deactivate it, and delete its state, events and runs",
-          [this] { return commands_.remove(name_); });
+          [this] { return commands::remove(context_, name_); });
     command(app_, "backup", "Write a consistent copy of the data folder's database",
-            [this] { return commands_.backup(file_); })
+            [this] { return commands::backup(context_, file_); })
         .add_option("FILE", file_)
         ->required();
-    command(app_, "copy", "Copy all data to other storage", [this] { return commands_.copy(argument_); })
+    command(app_, "copy", "Copy all data to other storage", [this] { return commands::copy(context_, argument_); })
         .add_option("--to", argument_, "A postgresql:// URL, or a folder")
         ->required();
   }
@@ -188,8 +200,7 @@ class CommandLine {
     }
   }
 
-  HostOptions options_;
-  Commands commands_;
+  commands::Context context_;
   CLI::App app_{"Sources, actions and workflows, built with Runnel"};
   std::function<int()> chosen_;
 

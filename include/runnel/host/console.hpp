@@ -3,15 +3,22 @@
 // What commands read and print. Data goes to stdout, and all else to stderr.
 
 #include <cstdio>
+#include <filesystem>
 #include <iostream>
 #include <string>
 #include <string_view>
+#include <system_error>
+#include <utility>
 
 #include "runnel/backends/files.hpp"
 #include "runnel/core/charset.hpp"
 #include "runnel/core/value.hpp"
 
 namespace runnel::detail {
+
+inline constexpr int exit_done = 0;
+inline constexpr int exit_failed = 1;
+inline constexpr int exit_misused = 2;  ///< Bad usage or configuration.
 
 inline void print_line(std::string_view line) { std::cout << line << '\n'; }
 
@@ -33,7 +40,8 @@ inline void tell(std::string_view message) {
 /// `-` is stdin. Throws a `ConfigurationError` that names `flag` and the file.
 inline Value read_json_file(std::string_view flag, const std::string& path) {
   const auto subject = cat(flag, ' ', printable(path), ": ");
-  if (std::filesystem::is_directory(path)) throw ConfigurationError(subject + "that is a folder, not a file");
+  if (std::error_code unreadable; std::filesystem::is_directory(path, unreadable))
+    throw ConfigurationError(subject + "that is a folder, not a file");
   auto text = path == "-" ? read_all(std::cin) : read_file(path);
   if (!text) throw ConfigurationError(subject + system_reason());
   try {

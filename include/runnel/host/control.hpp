@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <limits>
 #include <memory>
 #include <optional>
 #include <string>
@@ -14,6 +15,11 @@
 
 namespace runnel::detail {
 
+/// Where the API has a deployment.
+inline std::string path_of(const std::string& name, std::string_view rest = {}) {
+  return cat("/v1/deployments/", url_encode(name), rest);
+}
+
 /// How a command reaches the API. It takes the data folder itself if it can, and otherwise calls the host that has it.
 /// Either way, it reads from storage directly.
 class Control {
@@ -21,6 +27,7 @@ class Control {
   Control(const Project& project, const HostOptions& options, Access access) {
     try {
       runtime_ = std::make_unique<Runtime>(project, options, access);
+      if (access == Access::write) AdminNotice::take_down(options.data);
     } catch (const FolderLocked&) {
       host_ = AdminNotice::find(options.data);
       if (!host_) throw;
@@ -30,26 +37,29 @@ class Control {
 
   [[nodiscard]] Runtime& runtime() const { return *runtime_; }
 
-  /// Readies `name` to run here, unless a host runs it. With `settle`, the hooks that are due run first.
-  void prepare(const std::string& name, bool settle = true) const {
-    if (host_) return;
-    runtime_->choose([&](const Definition& definition) { return definition.name == name; });
-    runtime_->install(runtime_->last_address(),
-                      runtime_->world().storage.is_shared() ? Install::if_unchanged : Install::always);
-    if (settle) static_cast<void>(runtime_->engine().settle(runtime_->engine().at(name)));
+  /// Readies `name` to run here or, if a host has the data folder, makes sure that it can run there.
+  void deploy(const std::string& name) const {
+    if (!host_) {
+      runtime_->choose(only(name));
+      runtime_->install(runtime_->last_address(),
+                        runtime_->world().storage.is_shared() ? Install::if_unchanged : Install::always);
+    } else if (call("GET", path_of(name))["state"] == "not served") {
+      throw ConfigurationError(cat("the host that has the data folder does not serve \"", name,
+                                   "\"; add it to that host's names, or stop the host"));
+    }
   }
 
-  /// What a call that runs `name` adds to its body, so that a host uses this command's props.
-  [[nodiscard]] Value settings_for(std::string_view name) const {
+  /// A call that runs `name` with this command's props, after the hooks that are due.
+  [[nodiscard]] Value run(const std::string& name, std::string_view action, const Member& argument) const {
+    if (!host_) static_cast<void>(runtime_->engine().settle(runtime_->engine().at(name)));
     std::vector<Value> settings;
     for (const auto& setting : runtime_->overrides().under(name))
       settings.push_back({{"name", setting.name}, {"value", setting.value}, {"isText", setting.is_text}});
-    return host_ ? Value(settings) : Value();
+    return call("POST", path_of(name, action), envelope({argument, {"settings", host_ ? Value(settings) : Value()}}));
   }
 
   /// Throws what the API reports.
-  Value call(const std::string& method, const std::string& target,
-             const Value& body = {}) const {  // NOLINT(*-nodiscard)
+  Value call(const std::string& method, const std::string& target, const Value& body = {}) const {
     const auto response =
         host_ ? call_host(*host_, method, target, body) : Api(*runtime_).answer({method, target, {}, body.json_text()});
     auto answer = Value::parse(response.body.bytes(), 2 * max_json_depth);

@@ -3,7 +3,6 @@
 #include <memory>
 #include <mutex>
 #include <string>
-#include <utility>
 
 #include "runnel/host/serving.hpp"
 
@@ -13,8 +12,8 @@ namespace runnel {
 class Host {
  public:
   /// Checks the props, takes the data folder and binds the ports. Throws a `ConfigurationError` that names the fix.
-  explicit Host(Project project, HostOptions options = {})
-      : serving_(std::make_shared<detail::Serving>(std::move(project), std::move(options))),
+  explicit Host(const Project& project, const HostOptions& options = {})
+      : serving_(std::make_shared<detail::Serving>(project, options)),
         port_(serving_->port()),
         url_(serving_->url()),
         admin_url_(serving_->admin_url()),
@@ -35,7 +34,7 @@ class Host {
 
   /// Stops intake, gives runs `HostOptions::stop_grace` to end, cancels their waits, and lets go of the data folder.
   /// False if a run is stuck in its own code: it can never commit, but the folder stays taken until the process ends.
-  /// Any thread but a run's may call it.
+  /// Any thread may call it, but not from a run or from `on_event`.
   bool stop() {
     const std::scoped_lock lock(mutex_);
     if (serving_ && !serving_->stop()) stuck_ = new std::shared_ptr(serving_);  // Never freed, since it is in use.

@@ -25,6 +25,13 @@
 
 namespace runnel::detail {
 
+/// Says which deployments are to run.
+using Choice = std::function<bool(const Definition&)>;
+
+inline Choice only(std::string name) {
+  return [name = std::move(name)](const Definition& definition) { return definition.name == name; };
+}
+
 /// The engine on real services: what `serve` and every other command stand on.
 class Runtime final : private Observer {
  public:
@@ -38,7 +45,7 @@ class Runtime final : private Observer {
   }
 
   /// Checks the props of the deployments that are to run, and throws one error for all faults.
-  void choose(const std::function<bool(const Definition&)>& is_chosen) { engine_.add(project_, overrides_, is_chosen); }
+  void choose(const Choice& is_chosen) { engine_.add(project_, overrides_, is_chosen); }
 
   /// Makes the chosen deployments the ones that are wanted, with their endpoints at `address`.
   void install(Address address, Install mode = Install::always) {
@@ -180,5 +187,12 @@ class Runtime final : private Observer {
   std::mutex mutex_;  ///< Guards `unchosen_`.
   std::map<std::string, std::unique_ptr<Deployment>> unchosen_;
 };
+
+/// Throws what `choose` would, before a start that cannot succeed has made a data folder.
+inline void check_props_first(const Project& project, HostOptions options, const Choice& is_chosen) {
+  if (!is_unused_folder(options.data)) return;
+  options.data = in_memory;
+  Runtime(project, std::move(options), Access::read).choose(is_chosen);
+}
 
 }  // namespace runnel::detail

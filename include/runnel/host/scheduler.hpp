@@ -31,6 +31,7 @@ class Scheduler {
   /// Returns once each hook that is due has had its first try. Those that are ready do not wait for the others.
   void start() {
     std::unique_lock lock(mutex_);
+    if (stopping_) return;
     started_ = true;
     threads_.run([this] { keep_time(); });
     for (auto& entry : jobs_) {

@@ -32,8 +32,8 @@ inline void allow_open_files(std::size_t count) {
 class Serving {
  public:
   /// Checks the configuration, takes the data and binds the ports. Nothing runs yet.
-  Serving(Project project, HostOptions options)
-      : runtime_(std::move(project), std::move(options), Access::write),
+  Serving(const Project& project, const HostOptions& options)
+      : runtime_(project, checked(project, options), Access::write),
         endpoints_(chosen()),
         scheduler_(runtime_, workers_) {
     const auto& given = runtime_.options();
@@ -93,24 +93,32 @@ class Serving {
 
  private:
   /// An action runs only when it is called, so its props can wait until then.
-  Runtime& chosen() {
-    const auto& names = runtime_.options().names;
-    runtime_.choose([&](const Definition& definition) {
+  static Choice served(const HostOptions& options) {
+    return [&names = options.names](const Definition& definition) {
       return names.empty() ? !definition.type.is_action() : has(names, definition.name);
-    });
+    };
+  }
+
+  static HostOptions checked(const Project& project, HostOptions options) {
+    auto& url = options.public_url;
+    if (!url.empty() && (!UrlParts(url).is_http() || url != with_query(url, {}) || url.find('?') != url.npos)) {
+      throw ConfigurationError(
+          "--public-url takes an http or https URL with no query, such as https://hooks.example.com");
+    }
+    while (url.ends_with('/')) url.pop_back();
+    check_props_first(project, options, served(options));
+    return options;
+  }
+
+  Runtime& chosen() {
+    runtime_.choose(served(runtime_.options()));
     return runtime_;
   }
 
   [[nodiscard]] Address address() const {
-    auto url = runtime_.options().public_url;
-    if (url.empty())
-      return {server_->url(), runtime_.options().listen.ends_with(":0") ? runtime_.options().listen : server_->url()};
-    while (url.ends_with('/')) url.pop_back();
-    if (!UrlParts(url).is_http() || url != with_query(url, {}) || url.find('?') != url.npos) {
-      throw ConfigurationError(
-          "--public-url takes an http or https URL with no query, such as https://hooks.example.com");
-    }
-    return {url};
+    const auto& given = runtime_.options();
+    if (!given.public_url.empty()) return {given.public_url};
+    return {server_->url(), given.listen.ends_with(":0") ? given.listen : server_->url()};
   }
 
   [[nodiscard]] std::vector<Server*> servers() {
