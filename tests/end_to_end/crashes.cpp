@@ -79,7 +79,8 @@ const Program mill("mill", [](int argc, char** argv) {
               [&](rn::Steps& then) { then.step("even", adding("even", 2), totals); },
               [&](rn::Steps& otherwise) { otherwise.step("odd", adding("odd", 2), totals); })
       .step("rest", [](rn::Step& step) { step.flow.delay(20ms); })
-      .for_each("line", rn::array("a", "b", "c"), [&](rn::Steps& each) { each.step("add", adding("lines", 3), totals); })
+      .for_each("line", rn::array("a", "b", "c"),
+                [&](rn::Steps& each) { each.step("add", adding("lines", 3), totals); })
       .step("end", [](rn::Step& step) { step.emit(nullptr, {.id = id_in(step.steps)}); });
   return rn::cli(project, argc, argv);
 });
@@ -117,7 +118,9 @@ TEST_CASE("After SIGKILL under load, each event has started its workflow once, a
   CHECK(std::includes(started.begin(), started.end(), acked.begin(), acked.end()));
   CHECK(ids_of(cli({"events", "mill"}).lines()) == started);
   CHECK(cli({"runs", "mill"}).lines().size() == started.size());
-  const auto total = [&](const std::string& key) { return cli.value({"store", "get", "totals", key}).as<std::size_t>(); };
+  const auto total = [&](const std::string& key) {
+    return cli.value({"store", "get", "totals", key}).as<std::size_t>();
+  };
   const auto is_odd = [](const std::string& id) { return std::stoi(id) % 2 == 1; };
   const auto odd = static_cast<std::size_t>(std::count_if(started.begin(), started.end(), is_odd));
   CHECK(total("begun") == started.size());
