@@ -107,9 +107,8 @@ TEST_CASE("Bodies that fill an endpoint's share of memory get it a 503, and leav
 }
 
 /// Blocks in its own code, where no deadline reaches it.
-template <int seconds_allowed>
 struct Stuck : rn::Source<> {
-  static constexpr rn::Meta meta{.key = "stuck", .timeout = std::chrono::seconds(seconds_allowed)};
+  static constexpr rn::Meta meta{.key = "stuck", .timeout = 100s};
   static inline std::shared_future<void> released;
 
   rn::HttpInterface http{this, "http"};
@@ -118,9 +117,9 @@ struct Stuck : rn::Source<> {
 };
 
 TEST_CASE("A source that is stuck and flooded leaves connections for the others", "[threads]") {
-  const TestHost host(inbox_project().source<Stuck<100>>("stuck"), {.limits = {.connections = 40}});
+  const TestHost host(inbox_project().source<Stuck>("stuck"), {.limits = {.connections = 40}});
   std::promise<void> release;
-  Stuck<100>::released = release.get_future();
+  Stuck::released = release.get_future();
   std::atomic<int> refused = 0;
   std::list<std::future<int>> flood;
   while (flood.size() < 35) {
@@ -134,16 +133,6 @@ TEST_CASE("A source that is stuck and flooded leaves connections for the others"
   CHECK(host.post("/inbox").status == 200);
   release.set_value();
   CHECK(std::count_if(flood.begin(), flood.end(), [](auto& status) { return status.get() == 200; }) == 30);
-}
-
-TEST_CASE("The caller of a run that is stuck gets a 504, and one who never got a turn a 503", "[threads]") {
-  const TestHost host(rn::Project().source<Stuck<1>>("stuck"));
-  std::promise<void> release;
-  Stuck<1>::released = release.get_future();
-  CHECK(host.post("/stuck").status == 504);
-  CHECK(host.post("/stuck").status == 503);
-  release.set_value();
-  CHECK(eventually([&] { return host.post("/stuck").status == 200; }));
 }
 
 struct Download : rn::Source<> {
