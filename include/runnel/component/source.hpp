@@ -23,6 +23,10 @@ class SourceBase : public Component {
   virtual void activate() {}
   /// Runs before such a change, with the old props, and on `pause` and `remove`.
   virtual void deactivate() {}
+
+  /// Has `activate` run again once this run has succeeded, as when the provider has lost the subscription. Only a hook
+  /// can subscribe to a provider that calls back first, because any other run keeps that call waiting.
+  void reactivate() const { run_context().reactivate(); }
 };
 
 }  // namespace detail

@@ -65,6 +65,17 @@ struct Status {
   }
 };
 
+/// Makes `activate` due, unless a hook is running already. The caller holds the deployment's scope.
+inline void schedule_activation(Transaction& transaction, const Deployment& deployment) {
+  if (read_gate(transaction, deployment) != Gate::open) return;
+  const auto keys = deployment.keys();
+  auto status = Status::from(transaction.get(keys.status()));
+  status.active = {};
+  transaction.put(keys.status(), status.to_value());
+  transaction.put(keys.gate(), cat(static_cast<char>(Gate::waiting), deployment.fingerprint));
+  transaction.wake(deployment.name);
+}
+
 /// Where a timer stands.
 struct TimerPosition {
   Value schedule;
@@ -102,7 +113,7 @@ class Lifecycle {
   /// Runs the hooks that are due. Says when to come back, if one has to be tried again.
   std::optional<Time> settle() {
     constexpr std::chrono::seconds recheck{1};
-    if (transaction_.try_hold(keys_.hook_scope()) == Held::no) return transaction_.now() + recheck;
+    if (transaction_.try_hold(keys_.hook_scope(), recheck) == Held::no) return transaction_.now() + recheck;
     transaction_.hold(keys_.scope());
     load();
     return run_hooks();

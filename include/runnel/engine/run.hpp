@@ -192,6 +192,12 @@ class Run final : public RunContext, private StoredState {
     return outcome_.flow.kind == FlowRequest::Kind::exit ? ResumeLinks() : terms_.links();
   }
 
+  void reactivate() override {
+    if (terms_.is_hook) throw Error("a hook cannot call reactivate; throw instead, and it is tried again");
+    wants_activation_ = true;
+  }
+  [[nodiscard]] bool wants_activation() const { return wants_activation_; }
+
   std::string endpoint() override {
     return cat(terms_.base_url.empty() ? world().address.url : terms_.base_url, '/', deployment_.name);
   }
@@ -289,6 +295,7 @@ class Run final : public RunContext, private StoredState {
   Deduper deduper_;
   std::vector<Event> pending_;
   bool holds_stores_ = false;
+  bool wants_activation_ = false;
   Outcome outcome_;
 };
 

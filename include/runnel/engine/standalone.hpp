@@ -73,6 +73,7 @@ class StandaloneRun {
       record_run(transaction_, deployment_, "run", started, stored_form(input), outcome);
     }
     for (const auto& [key, entry] : bookkeeping) transaction_.put(key, entry.value);
+    if (run.wants_activation() && !outcome.exception) schedule_activation(transaction_, deployment_);
     run.commit();
     transaction_.finish(deployment_.keys().scope());
     report(world_, deployment_, outcome);

@@ -67,6 +67,7 @@ class RunContext {
   virtual void emit(Value event, EmitOptions options) = 0;
   virtual void respond(Response response) = 0;
   virtual std::string endpoint() = 0;
+  virtual void reactivate() = 0;
   virtual ResumeLinks flow(FlowRequest request) = 0;
 };
 
