@@ -22,7 +22,7 @@ struct PriceWatch : rn::Action<> {
   rn::Prop<std::string> marketplace{this, "marketplaceId", {.label = "Marketplace", .default_value = "ATVPDKIKX0DER"}};
   rn::Prop<rn::Secret> api_key{this, "apiKey", {.env = "SELLERMAGNET_API_KEY"}};
   rn::Prop<std::string> api_base{
-      this, "apiBase", {.default_value = "https://sellermagnet.example/api", .env = "SELLERMAGNET_API_BASE"}};
+      this, "apiBase", {.default_value = "https://sellermagnet-api.com/api", .env = "SELLERMAGNET_API_BASE"}};
 
   rn::Value run(rn::Step& step) override {
     auto& alert = step.exports["alert"] = nullptr;

@@ -4,6 +4,7 @@
 // session that has to sync a batch writes it, for all who are in it, while the next batch fills.
 
 #include <atomic>
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <exception>
@@ -74,7 +75,13 @@ class DurableStorage final : public Storage {
     return database_->compact();
   }
 
+  /// After a failure it tries a write, because a host that reports one may get no request that would show it is over.
   Health health() override {
+    if (!last_health().failure.empty()) try_a_write();
+    return last_health();
+  }
+
+  [[nodiscard]] Health last_health() {
     const std::scoped_lock lock(mutex_);
     return {failure_, holds_.stuck()};
   }
@@ -189,6 +196,16 @@ class DurableStorage final : public Storage {
     Holds::Holder holder_;
     std::shared_ptr<Batch> needed_;
   };
+
+  void try_a_write() {
+    try {
+      DurableSession probe(*this);
+      probe.commit({{"$probe", {std::chrono::steady_clock::now().time_since_epoch().count(), Time()}}});
+      probe.sync();
+    } catch (const Error&) {
+      // The failure is on record.
+    }
+  }
 
   void sync(const std::shared_ptr<Batch>& batch) {
     if (!batch->has_writer.exchange(true)) write(batch);

@@ -48,7 +48,7 @@ class PostgresStorage final : public Storage {
   std::unique_ptr<Session> session() override { return std::make_unique<SharedSession>(local_.session(), leases_); }
   std::size_t count(const Range& range) override { return local_.count(range); }
   std::size_t remove_expired(Time now, std::size_t limit) override { return database_->remove_expired(now, limit); }
-  Health health() override { return {leases_.failure(), local_.health().stuck_runs}; }
+  Health health() override { return {leases_.failure(), local_.last_health().stuck_runs}; }
 
   void cancel() override {
     local_.cancel();
@@ -195,7 +195,7 @@ class PostgresStorage final : public Storage {
   }
 
   void tend() {
-    if (!database_->can_write()) throw StorageError(cat("a write failed. ", local_.health().failure));
+    if (!database_->can_write()) throw StorageError(cat("a write failed. ", local_.last_health().failure));
     if (renews_now_.exchange(false) || Steady::now() >= next_renewal_) renew();
     leases_.shed();
     send_news();

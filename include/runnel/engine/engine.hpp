@@ -129,7 +129,7 @@ class Engine {
 
   /// Runs the hooks that are due. Says when to come back, if one has to be tried again.
   [[nodiscard]] std::optional<Time> settle(const Deployment& deployment) const {
-    return deployment.type.is_action() ? std::nullopt : Lifecycle(world_, deployment).settle();
+    return is_settled(deployment) ? std::nullopt : Lifecycle(world_, deployment).settle();
   }
 
   /// Runs the hooks and the tick that are due, and says when to come back.
