@@ -1,9 +1,9 @@
-#include "support/shop.hpp"
+#include "support/depot.hpp"
 
 namespace tests::commands {
 
 TEST_CASE("The run command ticks a source, and prints only that run's events") {
-  const Cli cli(shop::program);
+  const Cli cli(depot::program);
   const auto first = cli({"run", "ticker"});
   CHECK_THAT(first.err, says("hook deploy") && says("hook activate"));
 
@@ -16,7 +16,7 @@ TEST_CASE("The run command ticks a source, and prints only that run's events") {
 }
 
 TEST_CASE("A source gets the event file as the body of a POST, and each event prints as one line") {
-  const Cli cli(shop::program);
+  const Cli cli(depot::program);
   const auto file = cli.folder.write("event.json", "{\r\n\t\"id\": 7,\n  \"note\": \"a  b\\n\", \"n\": 1.10\n}\n");
   const auto ran = cli({"run", "visits", "--event", file});
   const auto ts = ran.lines().at(0)["ts"].str();
@@ -31,7 +31,7 @@ TEST_CASE("A source gets the event file as the body of a POST, and each event pr
 }
 
 TEST_CASE("An action prints its result to stdout, and its log to stderr with its name and run id") {
-  const Cli cli(shop::program);
+  const Cli cli(depot::program);
   const auto ran = cli({"run", "echo", "--event", "-"}, {.input = "[1, 2]"});
   CHECK(ran.code == 0);
   CHECK(ran.out == R"({"result":{"text":"default","sizes":null},"exports":{"event":[1,2]},"summary":"Echoed"})"
@@ -42,7 +42,7 @@ TEST_CASE("An action prints its result to stdout, and its log to stderr with its
 }
 
 TEST_CASE("A run that throws exits with 1, and logs one line without its secret") {
-  const auto ran = Cli(shop::program)({"run", "echo", "--prop", "key=open-sesame"});
+  const auto ran = Cli(depot::program)({"run", "echo", "--prop", "key=open-sesame"});
   CHECK(ran.code == 1);
   CHECK(ran.out.empty());
   CHECK_THAT(ran.err, says("failed: refused ***\n"));
@@ -50,7 +50,7 @@ TEST_CASE("A run that throws exits with 1, and logs one line without its secret"
 }
 
 TEST_CASE("The events command starts after a seq, and follows a host that starts later") {
-  const Cli cli(shop::program);
+  const Cli cli(depot::program);
   const auto follower = cli.start({"events", "visits", "--follow", "--after", "1"});
   const auto server = cli.serve();
   for (const int id : {1, 2, 3}) REQUIRE(post(server->port(), "/visits", {{"id", id}}).status == 200);
@@ -65,7 +65,7 @@ TEST_CASE("The events command starts after a seq, and follows a host that starts
 }
 
 TEST_CASE("Commands that read need no props, and make no data folder") {
-  const Cli cli(shop::program);
+  const Cli cli(depot::program);
   CHECK(cli.value({"describe"}).size() == 6);
   CHECK(cli.value({"describe", "visits"})["configurable_props"][2]["name"] == "limit");
   CHECK(cli.value({"describe", "price-watch"})["component_type"] == "action");
@@ -75,7 +75,7 @@ TEST_CASE("Commands that read need no props, and make no data folder") {
   CHECK_THAT(cli({"options", "echo", "text"}).err, says("has no options"));
   CHECK_THAT(cli({"events", "visits"}).err, says("nothing is stored"));
   CHECK(cli({"store", "list", "totals"}).code == 0);
-  CHECK(run(shop::program, {"run", "ticker", "--data", ":memory:"}).lines().at(0)["seq"] == 1);
+  CHECK(run(depot::program, {"run", "ticker", "--data", ":memory:"}).lines().at(0)["seq"] == 1);
   CHECK(!std::filesystem::exists(":memory:"));
   CHECK(!std::filesystem::exists(cli.data()));
 }
@@ -84,7 +84,7 @@ TEST_CASE("Keys and values come back as they were set, with or without a host") 
   const bool is_served = GENERATE(false, true);
   const auto table = GENERATE(Cli::Arguments{"state", "visits"}, Cli::Arguments{"store", "my prices"});
   CAPTURE(is_served, table);
-  const Cli cli(shop::program);
+  const Cli cli(depot::program);
   const auto server = is_served ? cli.serve() : nullptr;
   const auto command = [&](const std::string& verb, Cli::Arguments rest) {
     rest.insert(rest.begin(), {table[0], verb, table[1]});
@@ -112,7 +112,7 @@ TEST_CASE("Keys and values come back as they were set, with or without a host") 
 
 TEST_CASE("Pause, resume and remove run the hooks, with or without a host") {
   const bool is_served = GENERATE(false, true);
-  const Cli cli(shop::program);
+  const Cli cli(depot::program);
   const auto server = is_served ? cli.serve() : nullptr;
   const auto logged_by = [&](const std::string& command) {
     const auto before = server ? server->err().size() : 0;
@@ -132,7 +132,7 @@ TEST_CASE("Pause, resume and remove run the hooks, with or without a host") {
 
 TEST_CASE("A workflow's failed run is listed, and a replay goes on from the step that failed") {
   const bool is_served = GENERATE(false, true);
-  const Cli cli(shop::program);
+  const Cli cli(depot::program);
   const auto server = is_served ? cli.serve() : nullptr;
   CHECK(cli.value({"run", "orders", "--event", "-"}, {.input = "17"})["steps"][0]["result"] == 17);
   cli({"store", "set", "switches", "broken", "true"});
@@ -152,7 +152,7 @@ TEST_CASE("A workflow's failed run is listed, and a replay goes on from the step
 }
 
 TEST_CASE("A source that throws leaves the host running, and its run can be replayed") {
-  const Cli cli(shop::program);
+  const Cli cli(depot::program);
   const auto server = cli.serve();
   cli({"store", "set", "switches", "broken", "true"});
   const auto failed = cli({"run", "ticker"});
@@ -170,7 +170,7 @@ TEST_CASE("A source that throws leaves the host running, and its run can be repl
 }
 
 TEST_CASE("Beside a host, an action takes the command's props, and a source must run as it is served") {
-  const Cli cli(shop::program);
+  const Cli cli(depot::program);
   const auto server = cli.serve({"visits"});
   CHECK(cli.value({"run", "echo", "--prop", "text=mine"})["result"]["text"] == "mine");
   CHECK(cli.value({"run", "visits", "--event", "-"}, {.input = R"({"id": 1})"})["id"] == "1");
@@ -180,7 +180,7 @@ TEST_CASE("Beside a host, an action takes the command's props, and a source must
 }
 
 TEST_CASE("Beside a host with no admin API, commands can read, and are told why they cannot write") {
-  const Cli cli(shop::program);
+  const Cli cli(depot::program);
   const auto server = cli.serve({"--admin", "off"});
   post(server->port(), "/visits", {{"id", 1}});
   CHECK(cli.value({"state", "get", "visits", "count"}) == 1);
@@ -197,7 +197,7 @@ const Program only_visits("only-visits", rn::cli<examples::Visits>);
 
 TEST_CASE("A deployment that is gone from the code is reported, and its data kept until it is removed") {
   const Cli cli(only_visits);
-  REQUIRE(run(shop::program, {"run", "ticker", "--data", cli.data()}).code == 0);
+  REQUIRE(run(depot::program, {"run", "ticker", "--data", cli.data()}).code == 0);
   CHECK_THAT(cli.serve()->err(), says("ticker - is gone from the code") && says("remove ticker"));
   CHECK(cli({"events", "ticker"}).lines().size() == 2);
   CHECK(cli.value({"state", "get", "ticker", "count"}) == 1);

@@ -1,5 +1,5 @@
+#include "support/depot.hpp"
 #include "support/peer.hpp"
-#include "support/shop.hpp"
 
 namespace tests::configuration {
 
@@ -11,7 +11,7 @@ std::string refusal(const Ran& ran) {
 }
 
 TEST_CASE("A prop comes from the first of the flag, the config file, the code, its variable and its default") {
-  const Cli cli(shop::program);
+  const Cli cli(depot::program);
   const auto config = cli.folder.write("config.json", R"({"coded": {"text": "config"}})");
   const auto text = [&](const Cli::Arguments& arguments) {
     return cli.value(arguments, {.environment = {"RUNNEL_TEST_TEXT=variable"}})["result"]["text"];
@@ -24,14 +24,14 @@ TEST_CASE("A prop comes from the first of the flag, the config file, the code, i
 }
 
 TEST_CASE("A prop's value is taken as it was typed") {
-  const Cli cli(shop::program);
+  const Cli cli(depot::program);
   const std::string typed = GENERATE("a,b c", "[a,b]", "x=1&y==", "007", "{}", "\"quoted\"", "");
   CHECK(cli.value({"run", "--prop", "text=first", "--prop", "text=" + typed, "echo",
                    "--prop=sizes=[1, -2]"})["result"] == rn::Value{{"text", typed}, {"sizes", rn::array(1, -2)}});
 }
 
 TEST_CASE("Config and event files are read as editors and shells save them") {
-  const Cli cli(shop::program);
+  const Cli cli(depot::program);
   const auto in_utf16 = [](const std::string& latin1) {
     std::string bytes = "\xFF\xFE";
     for (const char c : latin1) bytes += {c, '\0'};
@@ -48,7 +48,7 @@ TEST_CASE("Config and event files are read as editors and shells save them") {
 }
 
 TEST_CASE("Start-up names each fault of its configuration, and leaves no data folder behind") {
-  const Cli cli(shop::program);
+  const Cli cli(depot::program);
   const auto serve = [&](const std::string& flag, const std::string& value) {
     return refusal(cli({"serve", "--listen", "127.0.0.1:0", flag, value}));
   };
@@ -74,20 +74,20 @@ TEST_CASE("Start-up names each fault of its configuration, and leaves no data fo
 }
 
 TEST_CASE("A port or a data folder that is in use stops start-up, with the flag to change") {
-  const Cli cli(shop::program);
+  const Cli cli(depot::program);
   const auto server = cli.serve();
   const auto taken = "127.0.0.1:" + std::to_string(server->port());
-  CHECK_THAT(refusal(Cli(shop::program)({"serve", "--listen", taken})),
+  CHECK_THAT(refusal(Cli(depot::program)({"serve", "--listen", taken})),
              says(taken) && says("already in use") && says("--listen"));
   CHECK_THAT(refusal(cli({"serve", "--listen", "127.0.0.1:0"})),
              says("in use by process " + std::to_string(server->pid())) && says("--data"));
-  CHECK_THAT(refusal(run(shop::program, {"run", "ticker", "--data", cli.folder.write("file", "x")})),
+  CHECK_THAT(refusal(run(depot::program, {"run", "ticker", "--data", cli.folder.write("file", "x")})),
              says("cannot be used") && says("--data"));
   CHECK(cli.value({"run", "ticker"})["seq"] == 1);
 }
 
 TEST_CASE("The price watch names its unset key before it sends anything, and alerts once it has one") {
-  const Cli cli(shop::program);
+  const Cli cli(depot::program);
   std::atomic<int> price = 110;
   const Peer api([&](const std::string&) {
     const rn::Value product{{"buyBoxInfo", {{"price", price -= 10}}}};
@@ -105,9 +105,14 @@ TEST_CASE("The price watch names its unset key before it sends anything, and ale
 }
 
 TEST_CASE("Bad usage exits with 2 and says what is wrong, and help exits with 0") {
-  const Cli cli(shop::program);
+  const Cli cli(depot::program);
   CHECK_THAT(refusal(cli({})), says("--help"));
-  CHECK_THAT(refusal(cli({"start"})), says("no command \"start\""));
+  CHECK_THAT(refusal(cli({"start"})), says("one of the commands serve, run"));
+  CHECK_THAT(refusal(cli({"store", "put"})), says("get, set, remove, list"));
+  CHECK_THAT(refusal(cli({"run", "echo", "--config", ""})), says("--config: it is empty"));
+  CHECK_THAT(refusal(cli({"replay", "ticker", ""})), says("ID: it is empty"));
+  CHECK_THAT(refusal(cli({"run", "echo", "--max-reply-body", "-1"})), says("--max-reply-body"));
+  CHECK_THAT(refusal(cli({"run", "echo", "--max-request-time", "0"})), says("--max-request-time"));
   CHECK_THAT(refusal(cli({"run"})), says("NAME"));
   CHECK_THAT(refusal(cli({"run", "echo", "--evnt", "x"})), says("--evnt"));
   CHECK_THAT(refusal(cli({"run", "echo", "--event", "-"})), says("--event -"));
@@ -125,7 +130,7 @@ TEST_CASE("Bad usage exits with 2 and says what is wrong, and help exits with 0"
 }
 
 TEST_CASE("A limit's flag takes a unit, and reaches the server") {
-  const Cli cli(shop::program);
+  const Cli cli(depot::program);
   const auto server = cli.serve({"--max-request-body", "1KiB"});
   CHECK(post(server->port(), "/orders", std::string(1024, 'x')).status == 200);
   CHECK(post(server->port(), "/orders", std::string(1025, 'x')).status == 413);

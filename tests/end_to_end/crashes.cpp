@@ -3,7 +3,7 @@
 #include <atomic>
 #include <set>
 
-#include "support/shop.hpp"
+#include "support/depot.hpp"
 
 namespace tests::crashes {
 
@@ -44,7 +44,7 @@ std::set<std::string> ids_of(const std::vector<rn::Value>& events) {
 }
 
 TEST_CASE("After SIGKILL under load, each acknowledged event is there once, and the counter equals the events") {
-  const Cli cli(shop::program);
+  const Cli cli(depot::program);
   const Cli::Arguments no_limit{"--prop", "limit=1000000000"};
   std::set<std::string> acked;
   for (int round = 0; round < 3; ++round) kill_under_load(*cli.serve(no_limit), "/visits", 300, acked);
@@ -103,13 +103,16 @@ TEST_CASE("After SIGKILL under load, each event has started its workflow once, a
   const Cli cli(mill);
   std::set<std::string> acked;
   std::string log;
+  bool left_runs_unfinished = false;
   for (int round = 0; round < 3; ++round) {
     const auto server = cli.serve();
     // The first kill finds runs in their early steps. The others wait until some have got to the end.
-    if (round > 0) REQUIRE(eventually([&] { return server->err().find(" 5 ") != std::string::npos; }));
+    if (round > 0) REQUIRE(eventually([&] { return !cli({"events", "mill"}).out.empty(); }));
     kill_under_load(*server, "/visits", 50, acked);
     log += server->err() + '\n';
+    left_runs_unfinished = left_runs_unfinished || cli({"events", "mill"}).lines().size() < acked.size();
   }
+  CHECK(left_runs_unfinished);
   const auto server = cli.serve();
   const auto started = ids_of(cli({"events", "visits"}).lines());
   const auto ended = cli.start({"events", "mill", "--follow", "--after", std::to_string(started.size() - 1)});

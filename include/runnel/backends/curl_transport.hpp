@@ -16,7 +16,7 @@
 namespace runnel::detail {
 
 struct CurlOptions {
-  std::string ca_file{};  ///< In place of the system's certificate authorities.
+  std::string ca_file{};  ///< In place of the system's bundle of certificate authorities.
   bool use_proxy = true;  ///< Whether to heed `https_proxy`, `no_proxy` and their kin.
 };
 
@@ -41,7 +41,7 @@ class CurlClient {
     if (transfer.too_large) throw reply_too_large(max_reply_size);
     if (result == CURLE_ABORTED_BY_CALLBACK) throw NetworkError("the connection was closed before the reply");
     const std::string cause = transfer.error[0] != '\0' ? transfer.error.data() : curl_easy_strerror(result);
-    if (result == CURLE_URL_MALFORMAT) throw TransportRefusal(cause);
+    if (result == CURLE_URL_MALFORMAT || result == CURLE_UNSUPPORTED_PROTOCOL) throw TransportRefusal(cause);
     if (result != CURLE_OK) throw NetworkError(cause, transfer.times_sent > 0);
     return std::move(transfer.reply);
   }

@@ -2,9 +2,11 @@
 
 #include <CLI/CLI.hpp>
 #include <chrono>
+#include <cstddef>
 #include <cstdint>
 #include <exception>
 #include <functional>
+#include <limits>
 #include <optional>
 #include <string>
 #include <utility>
@@ -24,6 +26,7 @@ class CommandLine {
   CommandLine(const Project& project, HostOptions defaults) : context_{project, std::move(defaults)} {
     app_.require_subcommand(1)->fallthrough();
     add_common_options();
+    add_limits();
     add_running_commands();
     add_reading_commands();
     add_table_commands("state", "A source's db", false);
@@ -37,10 +40,7 @@ class CommandLine {
     } catch (const CLI::Success& help) {
       return app_.exit(help);
     } catch (const CLI::ParseError& error) {
-      const auto unknown = app_.remaining();
-      const bool lacks_command = app_.get_subcommands().empty() && !unknown.empty() && !unknown[0].starts_with('-');
-      tell(cat("error: ", lacks_command ? cat("there is no command \"", unknown[0], '"') : error.what(),
-               "\nRun with --help to see the commands and options."));
+      tell(cat("error: ", explain(error), "\nRun with --help to see the commands and options."));
       return exit_misused;
     }
     if (!config_file_.empty()) context_.options.config = read_json_file("--config", config_file_);
@@ -50,6 +50,21 @@ class CommandLine {
   }
 
  private:
+  /// For a command that is missing or misspelled, CLI11 says only that one is required.
+  [[nodiscard]] std::string explain(const CLI::ParseError& error) const {
+    const auto* level = &app_;
+    while (!level->get_subcommands().empty()) level = level->get_subcommands()[0];
+    std::vector<std::string> names;
+    for (const auto* known : level->get_subcommands({})) names.push_back(known->get_name());
+    if (names.empty() || dynamic_cast<const CLI::RequiredError*>(&error) == nullptr) return error.what();
+    return cat("expected one of the commands ", join(names, ", "));
+  }
+
+  /// An empty argument is most likely a shell variable that is not set, and must not pass for one that was left out.
+  static CLI::Validator not_empty() {
+    return {[](const std::string& text) { return text.empty() ? "it is empty" : ""; }, ""};
+  }
+
   CLI::App& command(CLI::App& parent, const std::string& name, const std::string& help, std::function<int()> action) {
     return *parent.add_subcommand(name, help)
                 ->footer(
@@ -60,31 +75,36 @@ class CommandLine {
   /// One whose first argument is a name.
   CLI::App& named(CLI::App& parent, const std::string& name, const std::string& help, std::function<int()> action) {
     auto& added = command(parent, name, help, std::move(action));
-    added.add_option("NAME", name_)->required();
+    added.add_option("NAME", name_)->required()->check(not_empty());
     return added;
   }
 
   void add_common_options() {
     app_.add_option("--data", context_.options.data, "A folder, :memory: or a postgresql:// URL (default: runnel-data)")
         ->envname("RUNNEL_DATA");
-    app_.add_option("--config", config_file_, R"(A JSON file: {"NAME": {"prop": value}})");
+    app_.add_option("--config", config_file_, R"(A JSON file: {"NAME": {"prop": value}})")->check(not_empty());
     app_.add_option_function<std::string>(
             "--prop", [this](const std::string& prop) { context_.options.props.push_back(prop); },
             "[NAME.]PROP=VALUE; may be repeated")
         ->trigger_on_parse();
+  }
 
+  void add_limits() {
+    constexpr std::size_t largest_size = std::numeric_limits<std::size_t>::max() / 2;
     auto& limits = context_.options.limits;
     const auto size = [&](const std::string& flag, std::size_t& bytes, const std::string& help) {
       app_.add_option(flag, bytes, help)
-          ->transform(CLI::AsSizeValue(false))
+          ->transform(CLI::AsSizeValue(false).description(""))
+          ->check(CLI::Range(std::size_t{1}, largest_size).description(""))
           ->type_name("SIZE")
           ->capture_default_str()
           ->group("Limits");
     };
-    const auto duration = [&](const std::string& flag, Duration& target, Duration unit, const std::string& help) {
+    const auto duration = [&](const std::string& flag, Duration& target, Duration unit, double least,
+                              const std::string& help) {
       const auto set = [&target, unit](double count) { target = std::chrono::ceil<Duration>(unit * count); };
       app_.add_option_function<double>(flag, set, help)
-          ->check(CLI::Range(0.0, 36500.0))
+          ->check(CLI::Range(least, 36500.0).description(""))
           ->default_str(std::to_string(target / unit))
           ->group("Limits");
     };
@@ -100,10 +120,10 @@ class CommandLine {
         ->check(CLI::Range(1, 1024))
         ->capture_default_str()
         ->group("Limits");
-    duration("--max-request-time", limits.request_time, std::chrono::seconds(1), "Seconds to send one request");
-    duration("--keep-events", context_.options.retention.events, std::chrono::days(1), "Days");
-    duration("--keep-finished-runs", context_.options.retention.finished_runs, std::chrono::days(1), "Days");
-    duration("--keep-failed-runs", context_.options.retention.failed_runs, std::chrono::days(1), "Days");
+    duration("--max-request-time", limits.request_time, std::chrono::seconds(1), 0.001, "Seconds to send one request");
+    duration("--keep-events", context_.options.retention.events, std::chrono::days(1), 0, "Days");
+    duration("--keep-finished-runs", context_.options.retention.finished_runs, std::chrono::days(1), 0, "Days");
+    duration("--keep-failed-runs", context_.options.retention.failed_runs, std::chrono::days(1), 0, "Days");
   }
 
   void add_running_commands() {
@@ -117,13 +137,14 @@ class CommandLine {
     serve.add_option("--trust-proxy", context_.options.trusted_proxies, "An address whose X-Forwarded-For is believed")
         ->allow_extra_args(false);
 
-    named(app_, "run", "One run of a source, action or workflow", [this] {
-      return commands::run(context_, name_, file_);
-    }).add_option("--event", file_, "A JSON file, or - for stdin. A source gets it as the body of a POST");
+    named(app_, "run", "One run of a source, action or workflow",
+          [this] { return commands::run(context_, name_, file_); })
+        .add_option("--event", file_, "A JSON file, or - for stdin. A source gets it as the body of a POST")
+        ->check(not_empty());
 
     auto& replay = named(app_, "replay", "Run again one run, or all that failed",
                          [this] { return commands::replay(context_, name_, argument_, flag_); });
-    replay.add_option("ID", argument_);
+    replay.add_option("ID", argument_)->check(not_empty());
     replay.add_flag("--restart", flag_, "Start a workflow over, rather than go on from the step that failed");
   }
 
