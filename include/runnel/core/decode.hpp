@@ -2,6 +2,7 @@
 
 // From the bytes of a query or body to a Value.
 
+#include <algorithm>
 #include <cstddef>
 #include <functional>
 #include <map>
@@ -28,9 +29,16 @@ struct JsonJudge {
   }
 };
 
+/// UTF-8 that is not full of control characters. JSON takes six bytes for each, and a file of zeros is no text anyway.
+inline bool is_readable(std::string_view bytes) {
+  constexpr std::ptrdiff_t few = 32;
+  const auto is_control = [](char c) { return static_cast<unsigned char>(c) < ' ' && !is_space(c); };
+  return is_utf8(bytes) && std::count_if(bytes.begin(), bytes.end(), is_control) <= few + std::ssize(bytes) / 4;
+}
+
 /// Text as a string, and other bytes as `{"base64": …}`.
 inline Value text_or_base64(std::string_view bytes) {
-  return is_utf8(bytes) ? Value(bytes) : Value({{"base64", to_base64(bytes)}});
+  return is_readable(bytes) ? Value(bytes) : Value({{"base64", to_base64(bytes)}});
 }
 
 /// The inverse of `text_or_base64`.
@@ -42,6 +50,8 @@ inline std::string bytes_of(const Value& value) {
 class FormWriter {
  public:
   void add(const std::string& name, const Value& value) {
+    if (++fields_ > most_fields)
+      throw ValueError(cat("the form has more than ", most_fields, " fields, which is the limit"));
     const auto [entry, is_new] = entries_.try_emplace(is_utf8(name) ? name : printable(name));
     if (is_new) order_.push_back(&*entry);
     auto& [text, count] = entry->second;
@@ -59,12 +69,16 @@ class FormWriter {
   }
 
  private:
+  /// Each takes over a hundred bytes here, and as few as two on the wire.
+  static constexpr std::size_t most_fields = 100'000;
+
   struct Values {
     std::string text;
     std::size_t count = 0;
   };
   std::map<std::string, Values> entries_;
   std::vector<const std::pair<const std::string, Values>*> order_;
+  std::size_t fields_ = 0;
 };
 
 /// The JSON text of a query or of an `application/x-www-form-urlencoded` body.
@@ -91,7 +105,10 @@ inline std::optional<std::string> unescape_name(std::optional<std::string> name)
 
 /// A field becomes text, and a file `{"filename", "contentType", "size", "base64"}`.
 inline void decode_part(std::string_view part, std::string_view line_end, FormWriter& form) {
+  constexpr std::size_t largest_head = 65536;
   const auto blank_line = part.find(cat(line_end, line_end));
+  if (std::min(blank_line, part.size()) > largest_head)
+    throw ValueError(cat("the headers of a part take more than ", largest_head, " bytes, which is the limit"));
   const auto headers = parse_header_lines(trim(part.substr(0, blank_line)));
   const auto disposition = parse_parameters(headers ? headers->get("content-disposition").value_or("") : "").second;
   const auto name = unescape_name(disposition.get("name"));
@@ -168,7 +185,7 @@ inline std::string decode_body(std::string_view bytes, std::string_view content_
       if (is_json) throw;
     }
   }
-  return text_or_base64(is_utf8(text) ? unmarked : bytes).json_text();
+  return text_or_base64(is_readable(unmarked) ? unmarked : bytes).json_text();
 }
 
 }  // namespace runnel::detail
