@@ -1,123 +1,73 @@
 #pragma once
 
-// A project for the tests of the command line, and a way to run its commands.
+// A small project with one deployment of each kind, for tests of the admin API and the inspector.
 
-#include "price_watch.hpp"
+#include <stdexcept>
+
 #include "support/host.hpp"
-#include "visits.hpp"
 
-namespace tests {
+namespace tests::shop {
 
-/// A program's commands, on a data folder of their own.
-class Cli {
- public:
-  using Arguments = std::vector<std::string>;
+inline const std::string api_key = "key-of-the-shop";
 
-  explicit Cli(const Program& program) : program_(program) {}
+/// Emits the body of each request, `copies` times. It fails for a body with `fail`, until its state has `fixed`.
+struct Orders : rn::Source<> {
+  static constexpr rn::Meta meta{.key = "orders", .name = "Orders", .version = "1.0.0"};
 
-  Ran operator()(const Arguments& arguments, Launch launch = {}) const {
-    return run(program_, with_data(arguments), std::move(launch));
-  }
-
-  /// The first line that a command prints. Throws if it fails.
-  [[nodiscard]] rn::Value value(const Arguments& arguments, Launch launch = {}) const {
-    const auto ran = (*this)(arguments, std::move(launch));
-    if (ran.code != 0) throw std::runtime_error("the command failed: " + ran.err);
-    return ran.lines().at(0);
-  }
-
-  [[nodiscard]] std::unique_ptr<Process> start(const Arguments& arguments, Launch launch = {}) const {
-    return std::make_unique<Process>(program_, with_data(arguments), std::move(launch));
-  }
-
-  /// Returns once it is ready.
-  [[nodiscard]] std::unique_ptr<Process> serve(Arguments arguments = {}, Launch launch = {}) const {
-    arguments.insert(arguments.begin(), {"serve", "--listen", "127.0.0.1:0"});
-    auto server = start(arguments, std::move(launch));
-    server->port();
-    return server;
-  }
-
-  [[nodiscard]] std::string data() const { return folder / "data"; }
-
-  TempFolder folder;
-
- private:
-  [[nodiscard]] Arguments with_data(Arguments arguments) const {
-    arguments.insert(arguments.begin(), {"--data", data()});
-    return arguments;
-  }
-
-  const Program& program_;
-};
-
-inline Received post(int port, const std::string& url, const rn::Body& body = {}) {
-  return Client(port).request({.method = "POST", .url = url, .body = body});
-}
-
-namespace shop {
-
-/// Emits twice on each tick, and logs its hooks.
-struct Ticker : rn::Source<> {
-  static constexpr rn::Meta meta{.key = "ticker", .name = "Ticker", .version = "1.0.0"};
-
-  rn::Timer timer{this, "timer", {.interval = 24h}};
+  rn::HttpInterface http{this, "http"};
   rn::DatabaseService db{this, "db"};
-  rn::DataStore switches{this, "switches"};
+  rn::Prop<rn::Secret> key{this, "apiKey"};
 
-  void deploy() override { log("hook deploy"); }
-  void activate() override { log("hook activate"); }
-  void deactivate() override { log("hook deactivate"); }
-
-  void run(const rn::TimerEvent& /*tick*/) {
-    if (switches.has("broken")) throw std::runtime_error("out of\norder");
-    const auto count = db.get("count").value_or(0) + 1;
-    db.set("count", count);
-    for (const auto* half : {"tick", "tock"}) emit({{half, count}});
+  void run(const rn::HttpEvent& event) {
+    if (event.body["fail"].truthy() && !db.has("fixed")) throw std::runtime_error(event.body["fail"].str());
+    for (auto copies = event.body["copies"].value_or(1); copies > 0; --copies)
+      emit(event.body, {.summary = event.body["note"]});
   }
 };
 
-/// Gives back its props.
-struct Echo : rn::Action<> {
-  static constexpr rn::Meta meta{.key = "echo", .name = "Echo", .version = "1.0.0"};
+struct Quote : rn::Action<> {
+  static constexpr rn::Meta meta{.key = "quote", .name = "Quote", .version = "1.0.0"};
 
-  rn::Prop<std::string> text{this, "text", {.default_value = "default", .env = "RUNNEL_TEST_TEXT"}};
-  rn::Prop<std::optional<std::vector<int>>> sizes{this, "sizes"};
-  rn::Prop<std::optional<rn::Secret>> key{this, "key"};
-  rn::Prop<std::optional<std::string>> shelf{this, "shelf", {.load_options = [](const rn::OptionQuery& query) {
-                                               return rn::OptionPage{{{query.search, query.page}}, query.context};
-                                             }}};
+  rn::Prop<std::string> currency{this, "currency"};
 
   rn::Value run(rn::Step& step) override {
-    if (*key) throw std::runtime_error("refused " + (*key)->reveal());
-    log("first\nsecond");
-    step.exports["event"] = step.steps["trigger"]["event"];
-    step.summary = "Echoed";
-    return {{"text", *text}, {"sizes", *sizes}};
+    step.summary = "Quoted in " + *currency;
+    return step.steps["trigger"]["event"];
   }
 };
 
-inline const Program program("shop", [](int argc, char** argv) {
-  const auto count = [](rn::Step& step) {
-    const auto totals = step.store("totals");
-    totals.set("orders", totals.get("orders").value_or(0) + 1);
-    return step.steps["trigger"]["event"];
-  };
-  const auto ship = [](rn::Step& step) {
-    if (step.store("switches").has("broken")) throw std::runtime_error("no van");
-  };
+/// `ship` emits its request, and then fails until the store `courier` has the key `open`.
+inline rn::Project project() {
   rn::Project project;
-  project.source<examples::Visits>("visits");
-  project.source<Ticker>("ticker");
-  project.action<Echo>("echo");
-  project.action<Echo>("coded", {{"text", "code"}});
-  project.action<examples::PriceWatch>("price-watch");
-  project.workflow("orders")
+  project.source<Orders>("orders", {{"apiKey", api_key}}).action<Quote>("quote");
+  project.workflow("ship")
       .on(rn::webhook())
-      .step("count", count, {.stores = {"totals"}})
-      .step("ship", ship, {.stores = {"switches"}});
-  return rn::cli(project, argc, argv);
-});
+      .step("pack",
+            [](rn::Step& step) {
+              step.log("packed one box");
+              step.exports["parcel"] = step.steps["trigger"]["event"]["body"];
+              step.emit(step.steps["trigger"]["event"]);
+            })
+      .step("book",
+            [](rn::Step& step) {
+              if (step.store("courier").has("open")) return;
+              throw std::runtime_error("the courier is closed" + step.steps["pack"]["parcel"]["note"].str());
+            },
+            {.stores = {"courier"}});
+  project.workflow("report").on(rn::every(24h)).step("sum", [](rn::Step& /*step*/) {});
+  return project;
+}
 
-}  // namespace shop
-}  // namespace tests
+/// What the API gives for `/v1/deployments/` and `path`.
+inline rn::Value show(const TestHost& host, const std::string& path) {
+  return host.api("GET", "/v1/deployments/" + path).json();
+}
+
+/// Waits until the newest run of `ship` has `status`, and gives it with its steps.
+inline rn::Value shipment(const TestHost& host, const std::string& status) {
+  rn::Value run;
+  REQUIRE(eventually([&] { return (run = show(host, "ship/runs")["data"][0])["status"] == status; }));
+  return show(host, "ship/runs/" + run["id"].str());
+}
+
+}  // namespace tests::shop

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <atomic>
 #include <chrono>
 #include <cstddef>
 #include <exception>
@@ -10,7 +9,7 @@
 #include <utility>
 
 #include "runnel/host/api.hpp"
-#include "runnel/host/event_feed.hpp"
+#include "runnel/host/event_streams.hpp"
 #include "runnel/host/inspector.hpp"
 #include "runnel/host/service.hpp"
 
@@ -47,10 +46,7 @@ class Admin final : public Service {
   }
 
   /// Or the host would wait for them when it stops.
-  void end_streams() {
-    streams_ended_ = true;
-    runtime_.topics().wake_all();
-  }
+  void end_streams() { streams_.end_all(); }
 
  private:
   Answer dispatch(const RawRequest& request) {
@@ -62,7 +58,7 @@ class Admin final : public Service {
     if (!is_authorized) return {unauthorized()};
     if (call.is("GET", "/metrics"))
       return {{.body = {metrics(runtime_, count_connections_()), "text/plain; version=0.0.4; charset=utf-8"}}};
-    if (call.is("GET", "/v1/deployments/*/sse")) return stream_events(call);
+    if (call.is("GET", "/v1/deployments/*/sse")) return streams_.open(call);
     return {api_.answer(request)};
   }
 
@@ -77,45 +73,11 @@ class Admin final : public Service {
                      {"stuckRuns", stuck_runs}}};
   }
 
-  /// From Last-Event-ID, or else from `after`, or else from now.
-  Answer stream_events(const ApiCall& call) {
-    const auto& name = runtime_.known_name(call.name());
-    auto after = call.last_event_id() ? call.last_event_id() : call.number("after");
-    if (!after) after = History(runtime_.world(), name).last_seq();
-    EventFeed feed(runtime_.world(), name, after);
-    EventFeed(feed).next_page();  // A place that has been pruned is refused now, while there is a status to say so.
-    return {{.headers = {{"Content-Type", "text/event-stream"}, {"X-Accel-Buffering", "no"}}},
-            [this, feed](const StreamWriter& write) mutable { send_events(feed, write); }};
-  }
-
-  void send_events(EventFeed& feed, const StreamWriter& write) {
-    // A comment keeps proxies from closing a quiet stream, and shows when the reader has left.
-    constexpr std::string_view comment = ":\n\n";
-    Topics::Watch watch(runtime_.topics(), feed.deployment());
-    try {
-      for (bool goes_on = write(comment); goes_on && !streams_ended_;) {
-        std::string text;
-        for (const auto& event : feed.next_page())
-          text += cat("id: ", event["seq"].str(), "\ndata: ", minify(text_of(api_.shown(event))), "\n\n");
-        if (!text.empty()) {
-          goes_on = write(text);
-          continue;
-        }
-        const auto before = runtime_.world().clock.elapsed();
-        goes_on = watch.wait(heartbeat) && (runtime_.world().clock.elapsed() - before < heartbeat || write(comment));
-      }
-    } catch (const Error&) {
-      write(cat("event: error\ndata: ", api_error(std::current_exception(), runtime_.secrets()).body.bytes(), "\n\n"));
-    }
-  }
-
-  static constexpr Duration heartbeat = std::chrono::seconds(5);
-
   Runtime& runtime_;
   Api api_;
+  EventStreams streams_{runtime_};
   std::string token_;
   std::function<std::size_t()> count_connections_;
-  std::atomic<bool> streams_ended_ = false;
   Load load_;
 };
 

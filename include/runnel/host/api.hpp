@@ -3,9 +3,11 @@
 // The /v1 API. The inspector calls it over HTTP. So do the commands that write while a host has the data folder;
 // without one, they call it directly.
 
+#include <algorithm>
 #include <cstddef>
 #include <exception>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -29,9 +31,6 @@ class Api {
     }
   }
 
-  /// An event as it may be shown.
-  [[nodiscard]] Value shown(const Value& data) const { return redacted(data, runtime_.secrets()); }
-
  private:
   Value dispatch(const ApiCall& call) {
     if (call.is("GET", "/v1/deployments")) return list_deployments(call);
@@ -41,7 +40,7 @@ class Api {
     if (call.is("GET", "/v1/deployments/*/runs")) return list_runs(call);
     if (call.is("GET", "/v1/deployments/*/runs/*")) return shown(history(call).run(call.last_segment()));
     if (call.is("POST", "/v1/deployments/*/runs/*/replay")) return replay(call, call.segment(5));
-    if (call.is("POST", "/v1/deployments/*/replay")) return replay(call, {});
+    if (call.is("POST", "/v1/deployments/*/replay")) return replay(call, std::nullopt);
     if (call.is("POST", "/v1/deployments/*/trigger")) return trigger(call);
     if (call.is("POST", "/v1/deployments/*/pause")) return set_paused(call, true);
     if (call.is("POST", "/v1/deployments/*/resume")) return set_paused(call, false);
@@ -54,6 +53,11 @@ class Api {
     }
     throw NotFound("the API has no such method and path");
   }
+
+  [[nodiscard]] Value shown(const Value& data) const { return redacted(data, runtime_.secrets()); }
+
+  /// Absent if it is empty.
+  [[nodiscard]] Value shown_text(std::string_view text) const { return unless_default(runtime_.secrets().mask(text)); }
 
   /// `next` is the cursor for the page that follows, or null.
   static Value page(const std::vector<Value>& data, const Value& next) {
@@ -104,19 +108,28 @@ class Api {
   Value list_runs(const ApiCall& call) {
     if (call.has("status") && call.text("status") != "failed")
       throw ValueError("the only status to filter by is failed");
-    const auto data = history(call).runs(call.text("before"), call.limit(), call.has("status"));
-    return page(data, data.size() < call.limit() ? Value() : data.back()["id"]);
+    auto data = history(call).runs(call.text("before"), call.limit(), call.has("status"));
+    const auto next = data.size() < call.limit() ? Value() : data.back()["id"];
+    for (auto& run : data) run = shown(run);
+    return page(data, next);
+  }
+
+  static bool has_same_props(const Deployment& a, const Deployment& b) {
+    const auto& ours = a.configuration.secrets;
+    const auto& theirs = b.configuration.secrets;
+    return a.identity == b.identity && std::equal(ours.begin(), ours.end(), theirs.begin(), theirs.end(),
+                                                  [](const auto& x, const auto& y) { return x.text == y.text; });
   }
 
   /// An action's props are checked only now. Other deployments run as they are served.
-  [[nodiscard]] std::shared_ptr<const Deployment> runnable(const ApiCall& call) const {
+  [[nodiscard]] std::shared_ptr<const Deployment> runnable(const ApiCall& call, const Value& arguments) const {
     Settings extra;
-    for (const auto& setting : call.body()["settings"])
+    for (const auto& setting : arguments["settings"])
       extra.add({setting["name"].as<std::string>(), setting["value"], setting["isText"].truthy()});
-    extra.add(Settings(call.body()["props"]));
+    extra.add(Settings(arguments["props"]));
     if (runtime_.find(call.name()).type.is_action()) return runtime_.configure(call.name(), extra);
     const auto& served = engine_.at(call.name());
-    if (!extra.empty() && runtime_.configure(call.name(), extra)->identity != served.identity) {
+    if (!extra.empty() && !has_same_props(*runtime_.configure(call.name(), extra), served)) {
       throw ConfigurationError(
           cat('"', served.name, "\" is being served with other props; leave them out, or stop the host first"));
     }
@@ -126,36 +139,39 @@ class Api {
   [[nodiscard]] Value describe_outcome(const Deployment& deployment, const Outcome& outcome) const {
     const auto safe = [&](const Value& data) { return shown(deployment.secrets.seal(data)["value"]); };
     return envelope({{"run", outcome.run_id},
-                     {"error", unless_default(outcome.error)},
+                     {"error", shown_text(outcome.error)},
                      {"misconfigured", unless_default(caught_as<ConfigurationError>(outcome.exception).has_value())},
                      {"status", outcome.response ? Value(outcome.response->status) : Value()},
                      {"firstSeq", unless_default(outcome.first_seq)},
                      {"lastSeq", unless_default(outcome.last_seq)},
                      {"result", safe(outcome.result)},
                      {"exports", safe(outcome.exports)},
-                     {"summary", unless_default(deployment.secrets.mask(outcome.summary))}});
+                     {"summary", shown_text(deployment.secrets.mask(outcome.summary))}});
   }
 
   Value trigger(const ApiCall& call) {
-    const auto deployment = runnable(call);
-    return describe_outcome(*deployment, engine_.trigger(*deployment, detached(call.body()["event"])));
+    const auto arguments = call.arguments({"event", "props", "settings"});
+    const auto deployment = runnable(call, arguments);
+    return describe_outcome(*deployment, engine_.trigger(*deployment, detached(arguments["event"])));
   }
 
   /// With no id, all that have failed.
-  Value replay(const ApiCall& call, std::string_view run_id) {
-    const auto deployment = runnable(call);
-    const auto mode = call.body()["restart"].truthy() ? Replay::restart : Replay::resume;
+  Value replay(const ApiCall& call, std::optional<std::string_view> run_id) {
+    const auto arguments = call.arguments({"restart", "props", "settings"});
+    const auto deployment = runnable(call, arguments);
+    const auto mode = arguments["restart"].truthy() ? Replay::restart : Replay::resume;
     std::vector<Value> data;
     const auto note = [&](std::string_view replayed, const Outcome& outcome) {
-      data.push_back({{"replayed", replayed}, {"run", outcome.run_id}, {"error", unless_default(outcome.error)}});
+      data.push_back({{"replayed", replayed}, {"run", outcome.run_id}, {"error", shown_text(outcome.error)}});
     };
-    run_id.empty() ? engine_.replay_failed(*deployment, mode, note)
-                   : note(run_id, engine_.replay(*deployment, run_id, mode));
+    run_id ? note(*run_id, engine_.replay(*deployment, *run_id, mode)) : engine_.replay_failed(*deployment, mode, note);
     return page(data, {});
   }
 
   Value set_paused(const ApiCall& call, bool paused) {
-    const auto& deployment = engine_.at(call.name());
+    // An action need not be served to be told that it cannot pause.
+    const auto& known = runtime_.find(call.name());
+    const auto& deployment = known.type.is_action() ? known : engine_.at(call.name());
     engine_.set_paused(deployment, paused);
     return overview(runtime_, deployment);
   }
@@ -165,6 +181,7 @@ class Api {
     // Its hook can run only where it is served.
     if (definition != nullptr && definition->is_source()) static_cast<void>(engine_.at(call.name()));
     engine_.remove(runtime_.known_name(call.name()));
+    runtime_.topics().publish(call.name());  // Those who follow its events have lost their place.
     return {{"removed", call.name()}};
   }
 

@@ -53,6 +53,17 @@ class ApiCall {
     return trim(request_.body).empty() ? Value() : Value::parse(request_.body, max_json_depth + wrapping);
   }
 
+  /// The body, as an object of which no member is misspelled.
+  [[nodiscard]] Value arguments(const std::vector<std::string>& names) const {
+    auto given = body();
+    if (given.exists() && !given.is_object()) throw ValueError("the body must be an object");
+    for (const auto& member : given.items()) {
+      if (!detail::has(names, member.key))
+        throw ValueError(cat("the body has \"", printable(member.key), "\", but takes only: ", join(names, ", ")));
+    }
+    return given;
+  }
+
  private:
   static std::optional<std::int64_t> read_number(std::string_view name, std::string_view text) {
     const auto number = parse_integer<std::int64_t>(text);

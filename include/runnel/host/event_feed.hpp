@@ -5,6 +5,7 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "runnel/host/runtime.hpp"
@@ -25,6 +26,13 @@ class EventFeed {
     if (!page.empty()) after_ = page.back()["seq"].as<std::int64_t>();
     return page;
   }
+
+  /// Whether it waits after an event that does not exist. That is so once the deployment has been removed, since its
+  /// numbers then start again.
+  [[nodiscard]] bool is_past_end() const { return after_ > History(world_, deployment_).last_seq(); }
+
+  /// Goes on from the oldest that is kept.
+  void rewind() { after_.reset(); }
 
   [[nodiscard]] const std::string& deployment() const { return deployment_; }
 
@@ -56,10 +64,22 @@ class EventCallback {
  private:
   bool deliver_page(EventFeed& feed) {
     std::vector<Value> page;
-    logging_failure(feed, [&] { page = feed.next_page(); });
+    logging_failure(feed, [&] { page = next_page(feed); });
     for (const auto& event : page)
       logging_failure(feed, [&] { runtime_.options().on_event(feed.deployment(), Event::from(event)); });
     return !page.empty();
+  }
+
+  /// Nobody could give a feed that has lost its place a new one, so it goes on with what is left.
+  static std::vector<Value> next_page(EventFeed& feed) {
+    try {
+      auto page = feed.next_page();
+      if (page.empty() && feed.is_past_end()) feed.rewind();
+      return page;
+    } catch (const EventsPruned&) {
+      feed.rewind();
+      throw;
+    }
   }
 
   void logging_failure(const EventFeed& feed, const std::function<void()>& call) {

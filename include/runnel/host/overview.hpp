@@ -3,11 +3,11 @@
 // How the deployments are doing: as JSON, and as Prometheus metrics.
 
 #include <cstddef>
-#include <initializer_list>
 #include <string>
 #include <string_view>
-#include <utility>
+#include <vector>
 
+#include "runnel/host/redaction.hpp"
 #include "runnel/host/runtime.hpp"
 
 namespace runnel::detail {
@@ -42,7 +42,7 @@ inline Value overview(Runtime& runtime, const Definition& definition) {
           {"state", state},
           {"endpoint", has_endpoint ? Value(cat(world.address.url, '/', definition.name)) : Value()},
           {"lastSuccess", activity.last_success()},
-          {"lastError", failed.empty() ? Value(nullptr) : failed[0]},
+          {"lastError", failed.empty() ? Value(nullptr) : redacted(failed[0], runtime.secrets())},
           {"nextTick", state == "active" ? transaction.get(keys.timer())["due"] : Value()},
           {"queued", count(keys.ready())},
           {"waiting", count(keys.timed())},

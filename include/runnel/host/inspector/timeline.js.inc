@@ -1,0 +1,64 @@
+R"js(
+// A run's steps on a timeline, each with its error, logs, result and exports.
+
+import { fold, h, inBatches } from "./dom.js";
+import { member } from "./json.js";
+import { tree } from "./tree.js";
+import { dot, duration, titled } from "./widgets.js";
+
+/** @typedef {import("./json.js").JsonText} JsonText */
+/**
+ * @typedef {object} Step
+ * @property {string} name
+ * @property {number[]} [items] Its index in each loop around it.
+ * @property {number} attempt
+ * @property {number} started
+ * @property {number} ended
+ * @property {string} [summary]
+ * @property {string} [error]
+ * @property {string[]} [logs]
+ */
+
+/** @param {JsonText[]} texts The steps, in the order in which they ran. */
+export function timeline(texts) {
+  /** @type {(Step & {json: JsonText})[]} */
+  const steps = texts.map((json) => ({ ...JSON.parse(json), json }));
+  const start = steps.reduce((earliest, step) => Math.min(earliest, step.started), Infinity);
+  const length = steps.reduce((longest, step) => Math.max(longest, step.ended - start), 1);
+
+  /** @param {Step & {json: JsonText}} step */
+  function line(step) {
+    const took = Math.max(0, step.ended - step.started);
+    const width = Math.max(2, (100 * took) / length);
+    const x = Math.min(100 - width, (100 * (step.started - start)) / length);
+    const span = h(
+      "svg.span",
+      { "aria-hidden": true },
+      h("rect.idle", { y: 3, width: "100%", height: 2 }),
+      h(step.error ? "rect.bad" : "rect.busy", { x: `${x}%`, width: `${width}%`, height: 8, rx: 3 }),
+    );
+    const notes = [...(step.items ?? []).map((index) => `item ${index}`), step.attempt > 1 && `attempt ${step.attempt}`];
+    const note = [...notes, step.summary].filter(Boolean).join(" · ");
+    const name = h("span.clip", { title: note }, h("b", {}, step.name), h("span.muted", {}, ` ${note}`));
+    const summary = [dot(step.error ? "failed" : "succeeded"), name, span, h("span.muted", {}, duration(took))];
+    return fold(summary, () => stepDetail(step, step.json), Boolean(step.error) || steps.length === 1);
+  }
+
+  return h("div.timeline", {}, ...inBatches(steps, line));
+}
+
+/** @param {Step} step @param {JsonText} json */
+function stepDetail({ error, logs }, json) {
+  const valueOf = (/** @type {string} */ key) => {
+    const value = member(json, key);
+    return value !== undefined && tree(value);
+  };
+  const parts = [
+    error && h("pre.error", {}, error),
+    titled("Logs", logs && h("div.listing", {}, ...inBatches(logs, (text) => h("pre", {}, text)))),
+    titled("Result", valueOf("result")),
+    titled("Exports", valueOf("exports")),
+  ];
+  return h("div.stack", {}, ...parts, !parts.some(Boolean) && h("p.muted", {}, "It gave no result, exports or logs."));
+}
+)js"
