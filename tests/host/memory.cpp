@@ -54,11 +54,14 @@ TEST_CASE("Memory stays in proportion to an array of zeros, endless nesting or a
   check_cost(post("application/octet-stream", filled_with({"\0", 1})), 200, factor);
 }
 
-TEST_CASE("A form of tiny fields or a part of tiny headers is refused before it outgrows its size") {
+TEST_CASE("A form of tiny fields, tiny headers or names to escape is refused before it outgrows its size") {
   std::string fields;
   for (int name = 0; fields.size() < body_limit - 100; ++name) fields += std::to_string(name) + '&';
   check_cost(post("application/x-www-form-urlencoded", fields), 400, factor);
+  check_cost(post("application/x-www-form-urlencoded", filled_with("\x01")), 400, factor);
   const std::string multipart = "multipart/form-data; boundary=b";
+  const auto oddly_named = "--b\ncontent-disposition:;name=a;filename=" + std::string(50'000, '\xFF') + "\n\n\n";
+  check_cost(post(multipart, filled_with(oddly_named) + "--b--"), 400, factor);
   check_cost(post(multipart, "--b\n" + filled_with("a:\n") + "\n\n--b--"), 400, factor);
   check_cost(post(multipart, filled_with("--b\ncontent-disposition:;name=a;filename=\n\n\n") + "--b--"), 400, factor);
 }

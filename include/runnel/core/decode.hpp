@@ -52,11 +52,18 @@ class FormWriter {
   void add(const std::string& name, const Value& value) {
     if (++fields_ > most_fields)
       throw ValueError(cat("the form has more than ", most_fields, " fields, which is the limit"));
+    count_name(name);
     const auto [entry, is_new] = entries_.try_emplace(is_utf8(name) ? name : printable(name));
     if (is_new) order_.push_back(&*entry);
     auto& [text, count] = entry->second;
     if (count++ > 0) text += ',';
     text += text_of(value);
+  }
+
+  /// Names, of files and types too, are text whatever their bytes, and escaping can make them six times as long.
+  void count_name(std::string_view name) {
+    if ((name_bytes_ += name.size()) > most_name_bytes)
+      throw ValueError(cat("the names in the form take more than ", most_name_bytes, " bytes, which is the limit"));
   }
 
   [[nodiscard]] std::string finish() const {
@@ -71,6 +78,7 @@ class FormWriter {
  private:
   /// Each takes over a hundred bytes here, and as few as two on the wire.
   static constexpr std::size_t most_fields = 100'000;
+  static constexpr std::size_t most_name_bytes = 2'000'000;
 
   struct Values {
     std::string text;
@@ -79,6 +87,7 @@ class FormWriter {
   std::map<std::string, Values> entries_;
   std::vector<const std::pair<const std::string, Values>*> order_;
   std::size_t fields_ = 0;
+  std::size_t name_bytes_ = 0;
 };
 
 /// The JSON text of a query or of an `application/x-www-form-urlencoded` body.
@@ -122,6 +131,7 @@ inline void decode_part(std::string_view part, std::string_view line_end, FormWr
     filename = to_utf8(url_decode(split_once(rest, '\'').second), charset);
   }
   if (filename) {
+    form.count_name(*filename + type.value_or(""));
     form.add(*name, {{"filename", printable(*filename)},
                      {"contentType", printable(type.value_or("application/octet-stream"))},
                      {"size", content.size()},
