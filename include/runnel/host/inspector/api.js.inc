@@ -5,7 +5,16 @@ import { elements } from "./json.js";
 
 /** @typedef {import("./json.js").JsonText} JsonText */
 /** @typedef {{rows: JsonText[], next: string | number | null}} Page */
-/** @typedef {{id: string, status: string, created: number, ended?: number, due?: number, error?: string, reason?: string}} Run */
+/**
+ * @typedef {object} Run
+ * @property {string} id
+ * @property {string} status
+ * @property {number} created
+ * @property {number} [ended]
+ * @property {number} [due]
+ * @property {string} [error]
+ * @property {string} [reason]
+ */
 /**
  * @typedef {object} Deployment
  * @property {string} name
@@ -26,8 +35,11 @@ export const pathOf = (name) => `deployments/${encodeURIComponent(name)}`;
 /** @param {string} path What follows `/v1/`. */
 export const urlOf = (path) => new URL(`v1/${path}`, location.href).href;
 
-/** Throws what the API reports. A refused token also fires `refused` on the window.
- * @param {string} path @param {RequestInit} options */
+/**
+ * Throws what the API reports. A refused token also fires `refused` on the window.
+ * @param {string} path
+ * @param {RequestInit} options
+ */
 async function send(path, options) {
   const headers = { Authorization: `Bearer ${sessionStorage.getItem("token")}` };
   const response = await fetch(urlOf(path), { ...options, headers }).catch((error) => {
@@ -44,17 +56,27 @@ export const get = async (path, signal) => (await send(path, { signal })).text()
 /** @param {string} path @param {JsonText} [body] @returns {Promise<JsonText>} */
 export const post = async (path, body) => (await send(path, { method: "POST", body })).text();
 
-/** @param {string} path @param {Record<string, string | number>} query @param {AbortSignal} signal @returns {Promise<Page>} */
+/**
+ * One page of a list.
+ * @param {string} path
+ * @param {Record<string, string | number>} query
+ * @param {AbortSignal} signal
+ * @returns {Promise<Page>}
+ */
 export async function getPage(path, query, signal) {
   const json = await get(`${path}?${new URLSearchParams(/** @type {Record<string, string>} */ (query))}`, signal);
   return { rows: elements(json, "data"), next: JSON.parse(json).next };
 }
 
-/** Every page of a list that is paged by `after`.
- * @param {string} path @param {AbortSignal} signal @returns {Promise<any[]>} */
+/**
+ * Every page of a list that is paged by `after`.
+ * @param {string} path
+ * @param {AbortSignal} signal
+ * @returns {Promise<any[]>}
+ */
 export async function getAll(path, signal) {
   const all = [];
-  for (let after = /** @type {Page["next"]} */ (""); after !== null; ) {
+  for (let after = /** @type {Page["next"]} */ (""); after !== null;) {
     const { rows, next } = await getPage(path, { after, limit: 1000 }, signal);
     all.push(...rows.map((row) => JSON.parse(row)));
     after = next;
@@ -65,13 +87,16 @@ export async function getAll(path, signal) {
 /**
  * A deployment's events after `seq`, in the batches in which they arrive. It ends when the stream does.
  * EventSource is of no use here, since it cannot send a header.
- * @param {string} name @param {number} seq @param {AbortSignal} signal @returns {AsyncGenerator<JsonText[]>}
+ * @param {string} name
+ * @param {number} seq
+ * @param {AbortSignal} signal
+ * @returns {AsyncGenerator<JsonText[]>}
  */
 export async function* eventsAfter(name, seq, signal) {
   const { body } = await send(`${pathOf(name)}/sse?after=${seq}`, { signal });
   const reader = /** @type {ReadableStream} */ (body).pipeThrough(new TextDecoderStream()).getReader();
   try {
-    for (let unfinished = "", chunk; !(chunk = await reader.read()).done; ) {
+    for (let unfinished = "", chunk; !(chunk = await reader.read()).done;) {
       /** @type {string[]} */
       const lines = chunk.value.split("\n");
       lines[0] = unfinished + lines[0];

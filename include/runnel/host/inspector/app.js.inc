@@ -21,14 +21,21 @@ const tabs = {
   state: { label: "State", view: ({ name }, signal) => entriesView(`${pathOf(name)}/state`, signal) },
   test: { label: "Send a test event", view: testEventView },
 };
-const tabsOf = { source: ["events", "runs", "state", "test"], workflow: ["runs", "events", "test"], action: ["runs", "test"] };
+const tabsOf = {
+  source: ["events", "runs", "state", "test"],
+  workflow: ["runs", "events", "test"],
+  action: ["runs", "test"],
+};
 
 /** @param {string} path @param {boolean} isCurrent @param {import("./dom.js").Child[]} children */
 const link = (path, isCurrent, ...children) =>
   h("a.bar", { href: `#/${path}`, "data-key": path, "aria-current": isCurrent && "page" }, ...children);
 
-/** Shows the inspector in `root`, and keeps it up to date until `signal` aborts.
- * @param {HTMLElement} root @param {AbortSignal} signal */
+/**
+ * Shows the inspector in `root`, and keeps it up to date until `signal` aborts.
+ * @param {HTMLElement} root
+ * @param {AbortSignal} signal
+ */
 export function runApp(root, signal) {
   const [sidebar, main] = ["nav", "main"].map((tag) => /** @type {Element} */ (root.querySelector(tag)));
   const head = h("header");
@@ -55,7 +62,10 @@ export function runApp(root, signal) {
       ...group("Sources", ofType("source")),
       ...group("Workflows", ofType("workflow")),
       ...group("Actions", ofType("action")),
-      ...group("Data stores", stores.map(({ name }) => entry(`stores/${name}`, name))),
+      ...group(
+        "Data stores",
+        stores.map(({ name }) => entry(`stores/${name}`, name)),
+      ),
     );
   }
 

@@ -22,7 +22,8 @@ const jsonHeader = "-H 'content-type: application/json'";
 const quoted = (text) => `'${text.replace(/['\\]/g, "'\\$&'")}'`;
 
 /** @param {string} text */
-const base64Of = (text) => btoa(Array.from(new TextEncoder().encode(text), (byte) => String.fromCharCode(byte)).join(""));
+const base64Of = (text) =>
+  btoa(Array.from(new TextEncoder().encode(text), (byte) => String.fromCharCode(byte)).join(""));
 
 /** @param {string} url @param {string[]} options @param {string | {base64: string}} body @returns {string} */
 function command(url, options, body) {
@@ -39,7 +40,9 @@ const isRequest = (event) =>
 
 /** @param {string} endpoint @param {any} request @param {JsonText} json The same, as text. */
 function repeatedRequest(endpoint, request, json) {
-  const segments = String(request.path).split("/").filter((segment) => segment !== "..");
+  const segments = String(request.path)
+    .split("/")
+    .filter((segment) => segment !== "..");
   const path = segments.map(encodeURIComponent).join("/").replace(/^\/?/, "/");
   const pairs = Object.entries(request.query ?? {}).flatMap(([key, all]) => [all].flat().map((one) => [key, one]));
   const query = pairs.length > 0 ? `?${new URLSearchParams(pairs)}` : "";
@@ -62,7 +65,9 @@ function curlFor({ name, type, endpoint }, json) {
 
 /**
  * A button that copies the command, and the place where it then shows it.
- * @param {Deployment} deployment @param {JsonText} event @returns {[button: Node, listing: Node]}
+ * @param {Deployment} deployment
+ * @param {JsonText} event
+ * @returns {[button: Node, listing: Node]}
  */
 export function copyAsCurl(deployment, event) {
   const listing = h("pre.listing", { hidden: "" });

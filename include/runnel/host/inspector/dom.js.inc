@@ -34,7 +34,8 @@ export const fill = (parent, ...children) => parent.replaceChildren(...nodesOf(c
 /**
  * As `fill`, but what is there already is updated in place, so that focus, selection and a click that is under way
  * survive. Elements are matched by `data-key`, or else by position.
- * @param {Element} parent @param {Child[]} children
+ * @param {Element} parent
+ * @param {Child[]} children
  */
 export function patch(parent, ...children) {
   /** @param {any} node @param {number} position */
@@ -64,8 +65,12 @@ function update(old, fresh) {
   return old;
 }
 
-/** A `details` element whose content is built when it first opens.
- * @param {Child[]} summary @param {() => Node} build @param {boolean} isOpen */
+/**
+ * A `details` element whose content is built when it first opens.
+ * @param {Child[]} summary
+ * @param {() => Node} build
+ * @param {boolean} isOpen
+ */
 export function fold(summary, build, isOpen) {
   const details = h("details", { open: isOpen ? "" : undefined }, h("summary", {}, ...summary));
   if (isOpen) details.append(build());
@@ -73,8 +78,13 @@ export function fold(summary, build, isOpen) {
   return details;
 }
 
-/** The first hundred of `items`, and a button that adds the next.
- * @template T @param {T[]} items @param {(item: T) => Node} build @returns {Node[]} */
+/**
+ * The first hundred of `items`, and a button that adds the next.
+ * @template T
+ * @param {T[]} items
+ * @param {(item: T) => Node} build
+ * @returns {Node[]}
+ */
 export function inBatches(items, build, from = 0) {
   const to = from + 100;
   const nodes = items.slice(from, to).map(build);

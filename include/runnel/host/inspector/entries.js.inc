@@ -47,7 +47,9 @@ export function entriesView(path, signal) {
     {
       empty: "No keys.",
       turns: ["Previous", "Next"],
-      tools: () => [h("input.grow", { type: "search", placeholder: "Key prefix", "aria-label": "Key prefix", oninput })],
+      tools: () => [
+        h("input.grow", { type: "search", placeholder: "Key prefix", "aria-label": "Key prefix", oninput }),
+      ],
       load: (after, until) => {
         const query = { prefix, limit: pageSize, ...(after !== null && { after }) };
         return repeat(2000, until, async () => split.draw(await getPage(path, query, until)));

@@ -4,7 +4,7 @@ R"js(
 import { eventsAfter, getPage, pathOf } from "./api.js";
 import { copyAsCurl } from "./curl.js";
 import { h } from "./dom.js";
-import { member } from "./json.js";
+import { member, members } from "./json.js";
 import { pageSize, Split } from "./split.js";
 import { repeat, sleep } from "./tasks.js";
 import { tree } from "./tree.js";
@@ -14,6 +14,23 @@ import { clock, shortened, toggle } from "./widgets.js";
 /** @typedef {{seq: number, id: string | null, name: string, summary: string, ts: number}} StoredEvent */
 
 const largestPage = 8_000_000; // In characters. The host makes a page of large events shorter.
+
+/** What stands for an event with no summary. Of a request, the headers are left out. @param {string} event */
+function previewOf(event) {
+  const { method, path, headers, body = "" } = Object.fromEntries(members(event));
+  return method?.[0] === '"' && path?.[0] === '"' && headers
+    ? `${JSON.parse(method)} ${JSON.parse(path)} ${body}`
+    : event;
+}
+
+/** @param {string} json */
+function row(json) {
+  /** @type {StoredEvent} */
+  const { seq, summary, ts } = JSON.parse(json);
+  const text = shortened(summary || previewOf(member(json, "event") ?? "null"));
+  const cells = [h("code.muted", {}, seq), h(summary ? "span.grow.clip" : "code.grow.clip", {}, text), clock(ts)];
+  return { key: String(seq), cells };
+}
 
 /** @param {import("./api.js").Deployment} deployment @param {AbortSignal} signal */
 export function eventsView(deployment, signal) {
@@ -43,14 +60,6 @@ export function eventsView(deployment, signal) {
     }
   }
 
-  /** @param {string} json */
-  function row(json) {
-    /** @type {StoredEvent} */
-    const { seq, summary, ts } = JSON.parse(json);
-    const text = h(summary ? "span.grow.clip" : "code.grow.clip", {}, shortened(summary || (member(json, "event") ?? "")));
-    return { key: String(seq), cells: [h("code.muted", {}, seq), text, clock(ts)] };
-  }
-
   /** @param {string} _key @param {string} json */
   function open(_key, json) {
     /** @type {StoredEvent} */
@@ -77,7 +86,9 @@ export function eventsView(deployment, signal) {
       turns: ["Newer", "Older"],
       tools: () => [toggle("Live", isLive && split.isOnFirstPage, switchLive)],
       load: async (before, until) =>
-        isLive && before === null ? repeat(500, until, () => follow(until)) : split.draw(await fetchPage(before, until)),
+        isLive && before === null
+          ? repeat(500, until, () => follow(until))
+          : split.draw(await fetchPage(before, until)),
       row,
       open,
     },

@@ -16,7 +16,9 @@ R"html(
       <label for="token">Admin token</label>
       <input id="token" type="password" autocomplete="off" required pattern="[ -~]+">
       <p id="refused" class="error" role="alert" hidden>The host refused that token.</p>
-      <p class="muted">It is <code>RUNNEL_ADMIN_TOKEN</code>, or else the file <code>admin-token</code> in the data folder.</p>
+      <p class="muted">
+        It is <code>RUNNEL_ADMIN_TOKEN</code>, or else in the file <code>admin-token</code> of the data folder.
+      </p>
       <button class="primary">Open the inspector</button>
     </form>
     <div id="app" hidden>

@@ -32,7 +32,7 @@ function takeTokenFromAddress() {
   return encoded.replace(/%[2-7][\da-f]/gi, decodeURIComponent);
 }
 
-signIn.onsubmit = (submit) => {
+signIn.onsubmit = (/** @type {Event} */ submit) => {
   submit.preventDefault();
   useToken(tokenField.value.trim());
   tokenField.value = "";

@@ -26,7 +26,9 @@ export const sleep = (milliseconds) => new Promise((resolve) => setTimeout(resol
 /**
  * Runs `task` now and, with a rest after each time, until `signal` aborts or it returns false.
  * A tab that is hidden asks the host for nothing.
- * @param {number} rest In milliseconds. @param {AbortSignal} signal @param {() => Promise<boolean | void>} task
+ * @param {number} rest In milliseconds.
+ * @param {AbortSignal} signal
+ * @param {() => Promise<boolean | void>} task
  */
 export async function repeat(rest, signal, task) {
   for (let goesOn = true; goesOn && !signal.aborted; await sleep(rest)) {
@@ -34,8 +36,11 @@ export async function repeat(rest, signal, task) {
   }
 }
 
-/** Gives a function that gives a new signal each time, and aborts the one before. All abort with `parent`.
- * @param {AbortSignal} [parent] @returns {() => AbortSignal} */
+/**
+ * Gives a function that gives a new signal each time, and aborts the one before. All abort with `parent`.
+ * @param {AbortSignal} [parent]
+ * @returns {() => AbortSignal}
+ */
 export function oneAtATime(parent) {
   let controller = new AbortController();
   parent?.addEventListener("abort", () => controller.abort());

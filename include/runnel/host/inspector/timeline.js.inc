@@ -37,7 +37,10 @@ export function timeline(texts) {
       h("rect.idle", { y: 3, width: "100%", height: 2 }),
       h(step.error ? "rect.bad" : "rect.busy", { x: `${x}%`, width: `${width}%`, height: 8, rx: 3 }),
     );
-    const notes = [...(step.items ?? []).map((index) => `item ${index}`), step.attempt > 1 && `attempt ${step.attempt}`];
+    const notes = [
+      ...(step.items ?? []).map((index) => `item ${index}`),
+      step.attempt > 1 && `attempt ${step.attempt}`,
+    ];
     const note = [...notes, step.summary].filter(Boolean).join(" · ");
     const name = h("span.clip", { title: note }, h("b", {}, step.name), h("span.muted", {}, ` ${note}`));
     const summary = [dot(step.error ? "failed" : "succeeded"), name, span, h("span.muted", {}, duration(took))];

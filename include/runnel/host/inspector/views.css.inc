@@ -45,9 +45,10 @@ td .clip { display: block; max-width: 200px; }
 .list { display: flex; flex-direction: column; min-height: 0; border-right: 1px solid var(--line); }
 .list > .bar { padding: 9px 12px; border-bottom: 1px solid var(--line); }
 .rows { flex: 1; overflow-y: auto; }
-.rows button { width: 100%; padding: 9px 14px; border: 0; border-bottom: 1px solid var(--line); border-radius: 0; text-align: left; }
-.rows button:hover, .rows [aria-current="true"] { background: var(--chosen); }
+.rows button { width: 100%; padding: 9px 14px; border-width: 0 0 1px; border-radius: 0; text-align: left; }
+.rows button:hover, .rows [aria-current="true"] { border-color: var(--line); background: var(--chosen); }
 .rows [aria-current="true"] { box-shadow: inset 3px 0 var(--accent); }
+.rows button > :is(code:first-child, time) { flex: none; }
 .rows .badge { min-width: 82px; text-align: center; }
 .detail, .split > form { padding: 14px 18px; overflow: auto; }
 .split > form { border-right: 1px solid var(--line); }

@@ -18,8 +18,12 @@ export const badge = (state) => h(`span.badge.${toneOf(state)}`, {}, state);
 /** @param {string} state */
 export const dot = (state) => h(`span.dot.${toneOf(state)}`, { role: "img", "aria-label": state, title: state });
 
-/** A button that ignores clicks while `action` is under way. Unlike a disabled one, it keeps the focus.
- * @param {string} label @param {(() => unknown) | false} action @param {string} [selector] */
+/**
+ * A button that ignores clicks while `action` is under way. Unlike a disabled one, it keeps the focus.
+ * @param {string} label
+ * @param {(() => unknown) | false} action
+ * @param {string} [selector]
+ */
 export function button(label, action, selector = "button") {
   /** @param {{currentTarget: HTMLElement}} click */
   const onclick = async ({ currentTarget }) => {
@@ -34,7 +38,11 @@ export function button(label, action, selector = "button") {
 /** @param {string} label @param {boolean} isOn @param {() => void} onclick */
 export const toggle = (label, isOn, onclick) => h("button", { "aria-pressed": isOn, onclick }, label);
 
-/** A heading over `content`, or nothing if there is none. @param {string} title @param {Node | false | undefined} content */
+/**
+ * A heading over `content`, or nothing if there is none.
+ * @param {string} title
+ * @param {Node | false | undefined} content
+ */
 export const titled = (title, content) => content && h("section", {}, h("h3", {}, title), content);
 
 /** At most `length` characters of `text`. @param {string} text */
@@ -43,7 +51,12 @@ export const shortened = (text, length = 200) => (text.length > length ? `${text
 /** @param {number} milliseconds */
 export function duration(milliseconds) {
   /** @type {[string, number][]} */
-  const units = [["d", 86_400_000], ["h", 3_600_000], ["min", 60_000], ["s", 1000]];
+  const units = [
+    ["d", 86_400_000],
+    ["h", 3_600_000],
+    ["min", 60_000],
+    ["s", 1000],
+  ];
   const [unit, size] = units.find(([, length]) => milliseconds >= length) ?? ["ms", 1];
   return `${Math.floor(milliseconds / size)} ${unit}`;
 }
