@@ -1,12 +1,10 @@
 #pragma once
 
-#include <memory>
 #include <string>
 #include <string_view>
 #include <utility>
-#include <vector>
 
-#include "runnel/component/configuration.hpp"
+#include "runnel/component/component.hpp"
 #include "runnel/core/url.hpp"
 
 namespace runnel {
@@ -49,11 +47,9 @@ class App : public detail::PropOwner {
     }
 
    private:
-    std::shared_ptr<const void> resolve(const detail::Setting* /*given*/, const Environment& /*environment*/,
-                                        detail::Configuration& /*configuration*/) const override {
-      return nullptr;
+    [[nodiscard]] detail::Declaration declaration() const override {
+      return {.kind = detail::Declaration::Kind::app, .type = "app"};
     }
-    [[nodiscard]] std::vector<Member> describe() const override { return {{"type", "app"}, {"app", short_name_}}; }
 
     std::string short_name_;
   };

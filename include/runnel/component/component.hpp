@@ -2,29 +2,18 @@
 
 // What all components share: the calls that reach the run, and the list of props that their members join.
 
-#include <algorithm>
 #include <chrono>
 #include <concepts>
-#include <memory>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
-#include <vector>
 
-#include "runnel/component/settings.hpp"
+#include "runnel/component/declaration.hpp"
 #include "runnel/core/secret.hpp"
 #include "runnel/services/run_context.hpp"
 
-namespace runnel {
+namespace runnel::detail {
 
-struct OptionQuery;
-struct OptionPage;
-
-namespace detail {
-
-struct Configuration;
-struct Condition;
 class PropBase;
 
 template <class T>
@@ -97,7 +86,7 @@ class PropBase {
 
   [[nodiscard]] RunContext& run_context() const { return owner_->run_context(); }
 
-  /// What `resolve` gave.
+  /// The value that the engine has worked out, once for all runs.
   template <class T>
   [[nodiscard]] const T& resolved() const {
     if (value_ == nullptr) {
@@ -112,51 +101,15 @@ class PropBase {
   }
 
  private:
+  friend class Component;
   friend class PropList;
 
-  /// Works out the prop's value once, for all runs, and notes in `configuration` what the engine needs to know of it.
-  /// `given` is null if nobody gave one. Throws an `Error` that says what is wrong.
-  virtual std::shared_ptr<const void> resolve(const Setting* given, const Environment& environment,
-                                              Configuration& configuration) const = 0;
-  /// Its attributes in `configurable_props`, after the name.
-  [[nodiscard]] virtual std::vector<Member> describe() const = 0;
-  /// What an optional prop reads as when it has no value. Null for any other prop.
-  [[nodiscard]] virtual std::shared_ptr<const void> empty_value() const { return nullptr; }
-  [[nodiscard]] virtual const Condition* condition() const { return nullptr; }
-  /// False if the prop has no options.
-  virtual bool load_options(const OptionQuery& /*query*/, OptionPage& /*page*/) const { return false; }
+  [[nodiscard]] virtual Declaration declaration() const = 0;
 
   PropOwner* owner_;
   PropBase* previous_ = nullptr;
   const void* value_ = nullptr;
   std::string name_;
-};
-
-class Component;
-
-/// A component's props, in order of declaration, and the engine's way in to them.
-class PropList {
- public:
-  explicit PropList(const Component& component);
-
-  [[nodiscard]] std::vector<std::string> names() const;
-  [[nodiscard]] bool is_optional(std::string_view name) const {
-    return std::any_of(props_.begin(), props_.end(),
-                       [&](const auto* prop) { return prop->name() == name && prop->empty_value(); });
-  }
-  /// Adds each fault to `problems`, one line a prop. A prop named in `deferred` gets its value later and is passed
-  /// over.
-  Configuration configure(const Settings& settings, const Environment& environment, std::vector<std::string>& problems,
-                          const std::vector<std::string>& deferred = {}) const;
-  [[nodiscard]] Value describe(const Configuration& configuration) const;
-  [[nodiscard]] OptionPage options(std::string_view name, const OptionQuery& query) const;
-
-  static void chain(PropBase*& last, PropBase& prop) { prop.previous_ = std::exchange(last, &prop); }
-  /// Readies a new instance for a run. Both arguments must outlive it.
-  static void bind(Component& component, const Configuration& configuration, RunContext& context);
-
- private:
-  std::vector<PropBase*> props_;
 };
 
 /// The base of sources and actions. Each run gets a new instance, so data members are not state.
@@ -168,10 +121,10 @@ class Component : public PropOwner {
   }
 
  private:
-  friend PropList;
+  friend class PropList;
 
   std::string enlist(PropBase& prop, std::string_view name) final {
-    PropList::chain(last_prop_, prop);
+    prop.previous_ = std::exchange(last_prop_, &prop);
     return std::string(name);
   }
 
@@ -179,5 +132,4 @@ class Component : public PropOwner {
   RunContext* context_ = nullptr;
 };
 
-}  // namespace detail
-}  // namespace runnel
+}  // namespace runnel::detail

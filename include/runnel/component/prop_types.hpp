@@ -11,7 +11,6 @@
 #include <vector>
 
 #include "runnel/component/prop_spec.hpp"
-#include "runnel/component/settings.hpp"
 #include "runnel/core/http.hpp"
 #include "runnel/core/secret.hpp"
 
@@ -45,19 +44,6 @@ std::string prop_type_name() {
     return "http_request";
   } else {
     return std::same_as<T, Value> || std::is_enum_v<T> ? "any" : "object";
-  }
-}
-
-/// Reads what was typed as a prop of `type` would expect it: text as it is, and all else as JSON.
-inline Value read_setting(const Setting& setting, std::string_view type) {
-  if (!setting.is_text || type == "string") return setting.value;
-  const auto text = setting.value.str();
-  try {
-    return Value::parse(type == "boolean" ? lower_case(text) : text);
-  } catch (const ValueError& error) {
-    if (trim(text).starts_with('{') || trim(text).starts_with('[')) throw;
-    if (type.ends_with("[]")) throw ValueError(R"(expected a JSON array, such as ["a", "b"])");
-    return setting.value;
   }
 }
 

@@ -12,7 +12,6 @@
 #include <utility>
 #include <vector>
 
-#include "runnel/component/configuration.hpp"
 #include "runnel/component/source.hpp"
 
 namespace runnel {
@@ -152,12 +151,9 @@ class DatabaseService final : public KeyValue, public detail::PropBase {
   [[nodiscard]] detail::StateAccess& access() const override { return run_context().state(); }
   [[nodiscard]] std::string_view store_name() const override { return {}; }
 
-  std::shared_ptr<const void> resolve(const detail::Setting* given, const Environment& /*environment*/,
-                                      detail::Configuration& /*configuration*/) const override {
-    if (given != nullptr) throw ConfigurationError("is the source's db, and takes no value");
-    return nullptr;
+  [[nodiscard]] detail::Declaration declaration() const override {
+    return {.kind = detail::Declaration::Kind::db, .type = "$.service.db"};
   }
-  [[nodiscard]] std::vector<Member> describe() const override { return {{"type", "$.service.db"}}; }
 };
 
 /// State that any components can share. The prop's value names the store, and defaults to the prop's name.
@@ -169,14 +165,9 @@ class DataStore final : public Store, public detail::PropBase {
   [[nodiscard]] detail::StateAccess& access() const override { return run_context().state(); }
   [[nodiscard]] std::string_view store_name() const override { return resolved<std::string>(); }
 
-  std::shared_ptr<const void> resolve(const detail::Setting* given, const Environment& /*environment*/,
-                                      detail::Configuration& configuration) const override {
-    auto store = given == nullptr ? name() : detail::detached(given->value).value_or(name());
-    configuration.add_store(store);
-    configuration.public_values.emplace_back(name(), store);
-    return std::make_shared<const std::string>(std::move(store));
+  [[nodiscard]] detail::Declaration declaration() const override {
+    return {.kind = detail::Declaration::Kind::data_store, .type = "data_store"};
   }
-  [[nodiscard]] std::vector<Member> describe() const override { return {{"type", "data_store"}}; }
 };
 
 }  // namespace runnel

@@ -12,6 +12,7 @@
 #include <utility>
 #include <vector>
 
+#include "runnel/core/body.hpp"
 #include "runnel/core/charset.hpp"
 #include "runnel/core/url.hpp"
 #include "runnel/core/value.hpp"
@@ -28,23 +29,6 @@ struct JsonJudge {
     if (!quick_accept || !quick_accept(text)) validate_json(text, max_depth);
   }
 };
-
-/// UTF-8 that is not full of control characters. JSON takes six bytes for each, and a file of zeros is no text anyway.
-inline bool is_readable(std::string_view bytes) {
-  constexpr std::ptrdiff_t few = 32;
-  const auto is_control = [](char c) { return static_cast<unsigned char>(c) < ' ' && !is_space(c); };
-  return is_utf8(bytes) && std::count_if(bytes.begin(), bytes.end(), is_control) <= few + std::ssize(bytes) / 4;
-}
-
-/// Text as a string, and other bytes as `{"base64": …}`.
-inline Value text_or_base64(std::string_view bytes) {
-  return is_readable(bytes) ? Value(bytes) : Value({{"base64", to_base64(bytes)}});
-}
-
-/// The inverse of `text_or_base64`.
-inline std::string bytes_of(const Value& value) {
-  return value.is_object() ? from_base64(value["base64"].str()).value_or("") : value.str();
-}
 
 /// Collects entries into an object in which a repeated name has an array.
 class FormWriter {

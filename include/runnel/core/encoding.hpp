@@ -101,6 +101,13 @@ constexpr std::size_t utf8_length(std::string_view text) {
   return within(1, lead == 0xF0 ? 0x90 : 0x80, lead == 0xF4 ? 0x8F : 0xBF) && within(2) && within(3) ? 4 : 0;
 }
 
+inline void append_utf8(std::string& out, std::uint32_t code_point) {
+  const unsigned trailing = code_point < 0x80 ? 0 : code_point < 0x800 ? 1 : code_point < 0x10000 ? 2 : 3;
+  const unsigned lead_bits = trailing == 0 ? 0 : 0xFF80U >> trailing;
+  out += static_cast<char>(lead_bits | code_point >> 6 * trailing);
+  for (auto left = trailing; left-- > 0;) out += static_cast<char>(0x80U | (code_point >> 6 * left & 0x3FU));
+}
+
 constexpr bool is_utf8(std::string_view text) {
   while (!text.empty()) {
     const auto length = static_cast<unsigned char>(text[0]) < 0x80 ? 1 : utf8_length(text);

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "runnel/core/decode.hpp"
+#include "runnel/core/body.hpp"
 #include "runnel/core/fields.hpp"
 
 namespace runnel {

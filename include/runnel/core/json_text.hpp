@@ -5,9 +5,11 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <nlohmann/json.hpp>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "runnel/core/encoding.hpp"
 #include "runnel/core/errors.hpp"
@@ -109,11 +111,12 @@ inline void validate_json(std::string_view text, std::size_t max_depth) {
   throw ValueError("invalid JSON");
 }
 
+inline constexpr std::string_view with_short_escape = "\"\\\b\f\n\r\t";
+inline constexpr std::string_view short_escapes = "\"\\bfnrt";
+
 /// Appends `text` as a JSON string. Throws `ValueError` unless it is UTF-8.
 inline void append_quoted(std::string& out, std::string_view text) {
   if (!is_utf8(text)) throw ValueError("text in JSON must be valid UTF-8; for other bytes, use to_base64()");
-  constexpr std::string_view with_short_escape = "\"\\\b\f\n\r\t";
-  constexpr std::string_view short_escapes = "\"\\bfnrt";
   out += '"';
   std::size_t copied = 0;
   for (std::size_t at = 0; at < text.size(); ++at) {
@@ -136,9 +139,25 @@ inline std::string quote(std::string_view text) {
 /// What stands between a string's quotes, escapes and all.
 inline std::string_view between_quotes(std::string_view quoted) { return quoted.substr(1, quoted.size() - 2); }
 
+/// It does without nlohmann's parser, which would double the compile time of a component that parses nothing.
 inline std::string unquote(std::string_view quoted) {
-  if (quoted.find('\\') == quoted.npos) return std::string(between_quotes(quoted));
-  return json::parse(quoted).get<std::string>();
+  auto rest = between_quotes(quoted);
+  const auto take = [&](std::size_t size) {
+    return std::exchange(rest, rest.substr(std::min(size, rest.size()))).substr(0, size);
+  };
+  const auto take_code_unit = [&] { return parse_integer<std::uint32_t>(take(6).substr(2), 16).value_or(0); };
+  std::string out(take(rest.find('\\')));
+  for (; rest.size() > 1; out += take(rest.find('\\'))) {
+    if (rest[1] != 'u') {
+      const char letter = take(2)[1];
+      out += short_escapes.find(letter) == short_escapes.npos ? letter : with_short_escape[short_escapes.find(letter)];
+    } else if (const auto unit = take_code_unit(); unit / 0x400 == 0xD800 / 0x400 && rest.size() > 1) {
+      append_utf8(out, 0x10000 + unit % 0x400 * 0x400 + take_code_unit() % 0x400);
+    } else {
+      append_utf8(out, unit);
+    }
+  }
+  return out;
 }
 
 inline bool quoted_equals(std::string_view quoted, std::string_view text) {

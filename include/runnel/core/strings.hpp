@@ -1,9 +1,11 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <concepts>
 #include <cstddef>
+#include <initializer_list>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -12,23 +14,38 @@
 
 namespace runnel::detail {
 
-inline void append(std::string& out, std::string_view text) { out += text; }
+/// One part of `cat`: a view of text, or the digits of a number.
+class Piece {
+ public:
+  Piece(std::string_view text) : text_(text) {}
+  Piece(const char& character) : text_(&character, 1) {}
 
-template <std::integral Number>
-void append(std::string& out, Number number) {
-  if constexpr (std::same_as<Number, char>) {
-    out += number;
-  } else {
-    out += std::to_string(number);
+  template <std::integral Number>
+  Piece(Number number) {
+    text_ = {digits_.data(), std::to_chars(digits_.data(), digits_.data() + digits_.size(), +number).ptr};
   }
-}
 
-/// Joins text, characters and integers.
+  Piece(const Piece&) = delete;
+  Piece& operator=(const Piece&) = delete;
+
+  static std::string join(std::initializer_list<Piece> pieces) {
+    std::size_t size = 0;
+    for (const auto& piece : pieces) size += piece.text_.size();
+    std::string out(size, '\0');
+    char* end = out.data();
+    for (const auto& piece : pieces) end = std::copy(piece.text_.begin(), piece.text_.end(), end);
+    return out;
+  }
+
+ private:
+  std::array<char, 20> digits_;
+  std::string_view text_;
+};
+
+/// Joins text, characters and integers, with one allocation.
 template <class... Parts>
 std::string cat(const Parts&... parts) {
-  std::string out;
-  (append(out, parts), ...);
-  return out;
+  return Piece::join({Piece(parts)...});
 }
 
 inline std::string join(const std::vector<std::string>& parts, std::string_view separator) {
@@ -38,6 +55,10 @@ inline std::string join(const std::vector<std::string>& parts, std::string_view 
     out += part;
   }
   return out;
+}
+
+inline bool has(const std::vector<std::string>& names, std::string_view name) {
+  return std::find(names.begin(), names.end(), name) != names.end();
 }
 
 // These are ASCII only: protocols do not follow the locale.

@@ -13,6 +13,7 @@
 
 #include "runnel/component/project.hpp"
 #include "runnel/engine/deadline.hpp"
+#include "runnel/engine/props.hpp"
 #include "runnel/engine/templates.hpp"
 
 namespace runnel::detail {

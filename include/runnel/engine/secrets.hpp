@@ -9,7 +9,7 @@
 #include <utility>
 #include <vector>
 
-#include "runnel/component/configuration.hpp"
+#include "runnel/engine/configuration.hpp"
 #include "runnel/engine/spellings.hpp"
 
 namespace runnel::detail {

@@ -5,7 +5,7 @@
 #include <memory>
 #include <optional>
 
-#include "runnel/component/interfaces.hpp"
+#include "runnel/component/declaration.hpp"
 #include "runnel/services/zones.hpp"
 
 namespace runnel::detail {

@@ -6,9 +6,11 @@
 #include <vector>
 
 #include "runnel/component/project.hpp"
+#include "runnel/core/decode.hpp"
 #include "runnel/core/limits.hpp"
 #include "runnel/engine/ids.hpp"
 #include "runnel/engine/outcome.hpp"
+#include "runnel/engine/settings.hpp"
 #include "runnel/services/clock.hpp"
 #include "runnel/services/storage.hpp"
 #include "runnel/services/transport.hpp"

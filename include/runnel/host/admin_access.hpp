@@ -8,8 +8,8 @@
 #include <system_error>
 #include <utility>
 
-#include "runnel/component/prop.hpp"
 #include "runnel/engine/ids.hpp"
+#include "runnel/engine/settings.hpp"
 #include "runnel/host/open_storage.hpp"
 
 namespace runnel::detail {

@@ -6,9 +6,9 @@
 #include <string_view>
 #include <vector>
 
-#include "runnel/component/settings.hpp"
 #include "runnel/core/limits.hpp"
 #include "runnel/engine/outcome.hpp"
+#include "runnel/engine/settings.hpp"
 
 namespace runnel {
 

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "runnel/component/project.hpp"
+#include "runnel/engine/props.hpp"
 #include "runnel/host/options.hpp"
 
 namespace runnel::detail {

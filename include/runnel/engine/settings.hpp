@@ -101,5 +101,31 @@ class Settings {
   std::vector<Setting> settings_;
 };
 
+/// Reads what was typed as a prop of `type` would expect it: text as it is, and all else as JSON.
+inline Value read_setting(const Setting& setting, std::string_view type) {
+  if (!setting.is_text || type == "string") return setting.value;
+  const auto text = setting.value.str();
+  try {
+    return Value::parse(type == "boolean" ? lower_case(text) : text);
+  } catch (const ValueError& error) {
+    if (trim(text).starts_with('{') || trim(text).starts_with('[')) throw;
+    if (type.ends_with("[]")) throw ValueError(R"(expected a JSON array, such as ["a", "b"])");
+    return setting.value;
+  }
+}
+
+/// What a variable holds, unless it is unset or empty. Windows line ends in an environment file are no part of it.
+inline std::optional<Setting> read_variable(const std::string& name, const Environment& environment) {
+  auto text = name.empty() ? std::string() : environment(name).value_or("");
+  while (text.ends_with('\r') || text.ends_with('\n')) text.pop_back();
+  if (text.empty()) return std::nullopt;
+  return Setting{name, text, true};
+}
+
+[[noreturn]] inline void throw_required(const std::string& variable) {
+  if (variable.empty()) throw ConfigurationError("is required, and has no value");
+  throw ConfigurationError(cat("is required, and the environment variable ", variable, " is unset or empty"));
+}
+
 }  // namespace detail
 }  // namespace runnel
