@@ -60,7 +60,8 @@ class TestHost {
   [[nodiscard]] std::vector<rn::Value> events(const std::string& name) const {
     std::vector<rn::Value> all;
     for (std::string after;;) {
-      const auto page = api("GET", "/v1/deployments/" + name + "/events?limit=1000&after=" + after).json();
+      const auto page =
+          api("GET", rn::detail::cat("/v1/deployments/", name, "/events?limit=1000&after=", after)).json();
       for (const auto& event : page["data"]) all.push_back(event);
       if (!page["next"].has_value()) return all;
       after = page["next"].str();

@@ -1,0 +1,100 @@
+// Runnel beside its peers.
+
+import { mkdtempSync, rmSync } from 'node:fs';
+import { createServer } from 'node:net';
+import { once } from 'node:events';
+import { tmpdir } from 'node:os';
+import { figure, heading, inTurn, newFolder, program, row, run, Runnel, Server, time, trial } from './harness.mjs';
+
+/** @type {(script: string) => (data: string) => Promise<Server>} */
+const peer = (script) => (data) => new Server().start([process.execPath, `build/bench/peers/${script}`, data]);
+
+class EmptyHandler extends Server {
+  async totals() {
+    return null;
+  }
+}
+
+const servers = {
+  Runnel: Runnel.serve,
+  Node: peer('sqlite.js'),
+  'Node-RED': peer('red.js'),
+  'cpp-httplib, empty handler': () => new EmptyHandler().start([program, 'serve-nothing']),
+};
+
+const columns = ['Work', 'Server', 'A second', 'Runnel ÷ it', 'p99 ms', 'Peak MB', 'First reply ms'];
+
+/**
+ * @param {string} title
+ * @param {import('./harness.mjs').Load} load
+ * @param {Record<string, (folder: string) => Promise<Server>>} contenders
+ */
+async function compare(title, load, contenders) {
+  const results = await inTurn(Object.fromEntries(Object.entries(contenders).map(([name, start]) => [name, () => trial(start, load)])));
+  for (const [name, { rate, p99, memory, startUp }] of Object.entries(results)) {
+    const ours = name === 'Runnel';
+    row(ours ? title : '', name, figure(rate), ours ? '' : `${(results.Runnel.rate / rate).toFixed(2)}×`, figure(p99), figure(memory), figure(startUp));
+  }
+}
+
+export async function webhooks() {
+  const durable = { Runnel: servers.Runnel, Node: servers.Node };
+  heading(...columns);
+  await compare('Count and emit, 1 KB', { name: 'count', size: 1024, connections: 64 }, servers);
+  await compare('Count and emit, 12 KB', { name: 'count', size: 12288, connections: 64 }, { ...durable, 'Node-RED': servers['Node-RED'] });
+  await compare('With `unique`, 1 KB', { name: 'unique', size: 1024, connections: 64 }, durable);
+  await compare('One connection, 1 KB', { name: 'count', size: 1024, connections: 1 }, durable);
+}
+
+export async function workflow() {
+  heading(...columns);
+  await compare('Three steps, 1 KB', { name: 'flow', size: 1024, connections: 64 }, { Runnel: servers.Runnel, 'Node-RED': servers['Node-RED'] });
+}
+
+export async function postgres() {
+  const folder = mkdtempSync(`${process.env.BENCH_POSTGRES_DIR ?? tmpdir()}/runnel-bench-`);
+  const bin = (await run('sh', ['-c', 'dirname "$(command -v initdb || ls -d /usr/lib/postgresql/*/bin/initdb | tail -n 1)"'])).trim();
+  const asUser = process.getuid() === 0 ? ['runuser', '-u', 'nobody', '--'] : ['env'];
+  const tool = (/** @type {string} */ name, /** @type {string[]} */ ...args) => run(asUser[0], [...asUser.slice(1), `${bin}/${name}`, ...args], { cwd: folder });
+  const probe = createServer().listen(0, '127.0.0.1');
+  await once(probe, 'listening');
+  const { port } = probe.address();
+  probe.close();
+
+  if (process.getuid() === 0) await run('chown', ['nobody', folder]);
+  await tool('initdb', '-D', folder, '--auth=trust', '--username=bench', '--no-sync');
+  await tool('pg_ctl', 'start', '-D', folder, '--wait', '--log=log', '-o', `-c listen_addresses=127.0.0.1 -c unix_socket_directories= -p ${port}`);
+  let databases = 0;
+  const fresh = async () => {
+    await tool('createdb', '-h', '127.0.0.1', '-p', String(port), '-U', 'bench', `trial${++databases}`);
+    return `postgresql://bench@127.0.0.1:${port}/trial${databases}`;
+  };
+  try {
+    heading(...columns);
+    await compare('Count and emit on PostgreSQL, 1 KB', { name: 'count', size: 1024, connections: 64 }, {
+      Runnel: async () => Runnel.serve(await fresh()),
+      'Node with pg': async () => peer('postgres.js')(await fresh()),
+    });
+  } finally {
+    await tool('pg_ctl', 'stop', '-D', folder, '--mode=immediate');
+    rmSync(folder, { recursive: true });
+  }
+}
+
+export async function runner() {
+  const { runner: result } = await inTurn({ runner: async () => ({ time: Number(await run(program, ['time-runner'])) }) });
+  heading('Work', 'µs');
+  row('One `Runner` run: get, set, emit', figure(result.time));
+}
+
+export async function compile() {
+  heading('Compiler', 'One component, s', 'nlohmann/json alone, s', 'Ratio');
+  for (const level of ['-O0', '-O2']) {
+    const compiler = process.env.CXX ?? 'g++';
+    const timed = (/** @type {string} */ file) => async () => ({
+      time: await time(() => run(compiler, ['-std=c++20', level, '-Iinclude', '-Iexamples', '-c', `tests/bench/compile/${file}`, '-o', `${newFolder()}/file.o`])),
+    });
+    const { ours, json } = await inTurn({ ours: timed('component.cpp'), json: timed('json_only.cpp') });
+    row(`${compiler} ${level}`, figure(ours.time / 1000), figure(json.time / 1000), `${(ours.time / json.time).toFixed(2)}×`);
+  }
+}
