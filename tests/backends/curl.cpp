@@ -106,7 +106,7 @@ TEST_CASE("Headers and cursors are passed on without decoding, and those of an i
 
 TEST_CASE("The timeout covers a reply that never starts, and one that never ends") {
   const std::string start = GENERATE("", "HTTP/1.1 200 OK\r\nContent-Length: 9\r\n\r\nhalf");
-  const Peer peer([&](const std::string&) { return start; });
+  const Peer peer([&](const std::string&) { return std::optional(start); });
   CHECK_THROWS_WITH(CurlTransport().send({.url = peer.url(), .timeout = 100ms}, roomy), says("timed out"));
 }
 

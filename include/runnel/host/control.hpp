@@ -96,8 +96,8 @@ class Control {
                           .headers = {{"Authorization", "Bearer " + host.token}},
                           .body = body};
     try {
-      auto reply = CurlTransport({.use_proxy = false}).send(request, std::numeric_limits<std::size_t>::max());
-      return {.status = reply.status, .body = std::move(reply.body_raw)};
+      const auto reply = CurlTransport({.use_proxy = false}).send(request, std::numeric_limits<std::size_t>::max());
+      return {.status = reply.status, .body = reply.body_raw};
     } catch (const NetworkError& error) {
       throw Error(
           cat("another process has the data folder, and its API at ", host.url, " does not answer: ", error.what()));
