@@ -28,6 +28,20 @@ TEST_CASE("The admin port takes the token only from the Authorization header, an
   CHECK(shop::show(host, "orders")["state"] == "active");
 }
 
+const Program program("admin-shop", [](int argc, char** argv) { return rn::cli(shop::project(), argc, argv); });
+
+TEST_CASE("The token is the one in RUNNEL_ADMIN_TOKEN, which may not be blank and is not written to a log") {
+  const std::vector<std::string> serve{"serve", "--listen", "127.0.0.1:0", "--data", ":memory:"};
+  Process host(program, serve, {.environment = {"RUNNEL_ADMIN_TOKEN=chosen-token"}});
+  const rn::Fields headers{{"Authorization", "Bearer chosen-token"}};
+  CHECK(Client(host.admin_port()).request({.url = "/metrics", .headers = headers}).status == 200);
+  CHECK_THAT(host.err(), says("inspector on http://127.0.0.1:") && !says("chosen-token"));
+
+  const auto blank = run(program, serve, {.environment = {"RUNNEL_ADMIN_TOKEN= "}});
+  CHECK(blank.code == 2);
+  CHECK_THAT(blank.err, says("RUNNEL_ADMIN_TOKEN"));
+}
+
 TEST_CASE("The page needs no token, and comes under a strict policy") {
   const TestHost host(shop::project());
   for (const auto& [path, type] : rn::Fields{{"/", "text/html"}, {"/main.js", "text/javascript"}}) {

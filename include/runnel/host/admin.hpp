@@ -20,7 +20,9 @@ namespace runnel::detail {
 class Admin final : public Service {
  public:
   Admin(Runtime& runtime, std::string token, std::function<std::size_t()> count_connections)
-      : runtime_(runtime), api_(runtime), token_(std::move(token)), count_connections_(std::move(count_connections)) {}
+      : runtime_(runtime), api_(runtime), token_(std::move(token)), count_connections_(std::move(count_connections)) {
+    if (token_.empty()) throw ConfigurationError("RUNNEL_ADMIN_TOKEN is blank; give it a token, or unset it");
+  }
 
   /// A run that is triggered here has its own deadline, which may be long.
   Route route(std::string_view /*target*/) override { return {std::chrono::days(365), load_}; }

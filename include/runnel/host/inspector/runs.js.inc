@@ -26,6 +26,7 @@ export function runsView(deployment, signal, chosenId) {
   const path = pathOf(deployment.name);
   const isWorkflow = deployment.type === "workflow";
   let onlyFailed = false;
+  let drawn = ""; // Drawing the same run again would close the steps that the user has opened.
 
   /** @param {string} id @param {boolean} restart */
   async function replay(id, restart) {
@@ -77,7 +78,6 @@ export function runsView(deployment, signal, chosenId) {
 
   /** Keeps a run up to date until it has ended. @param {string} id @param {string} _row @param {AbortSignal} until */
   function open(id, _row, until) {
-    let drawn = "";
     return repeat(1000, until, async () => {
       const json = await get(`${path}/runs/${encodeURIComponent(id)}`, until);
       if (json !== drawn) draw((drawn = json));

@@ -2,6 +2,7 @@ R"css(
 /* The layout of each view. */
 
 #sign-in { display: grid; gap: 12px; max-width: 400px; margin: 18vh auto 0; padding: 28px; }
+#sign-in code { white-space: nowrap; }
 #app { display: grid; grid-template-columns: 216px 1fr; height: 100vh; }
 #notice {
   position: fixed; right: 24px; bottom: 24px; max-width: 520px; padding: 10px 16px; border-radius: 8px;
@@ -76,6 +77,8 @@ td .clip { display: block; max-width: 200px; }
 
 @media (max-width: 860px) {
   #app, .split { display: block; height: auto; }
+  aside nav { display: flex; flex-wrap: wrap; }
+  aside h3 { display: none; }
   .rows { flex: none; max-height: 40vh; }
 }
 )css"
