@@ -12,8 +12,8 @@ TEST_CASE("The inspector works in Chromium", "[browser]") {
   }
   const TestHost host(shop::project());
   const TempFolder profile;
-  Process script({"node", RUNNEL_TESTS_DIR "/end_to_end/inspector.mjs", host.host().url(), host.host().admin_url(),
-                  profile.path()},
+  const auto script_path = std::string(RUNNEL_TESTS_DIR) + "/end_to_end/inspector.mjs";
+  Process script({"node", script_path, host.host().url(), host.host().admin_url(), profile.path()},
                  {.input = host.host().admin_token().reveal()});
   CHECK(eventually([&] { return script.has_ended(); }, 150s));
   INFO(script.out() << script.err());
