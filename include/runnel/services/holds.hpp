@@ -81,17 +81,24 @@ class Holds {
 
    private:
     static constexpr Duration forever = std::chrono::years(100);
+    static constexpr std::chrono::microseconds longest_spin{10};
 
     /// True once `lock` is free or its owner has expired.
     bool wait_for_turn(Lock& lock, std::unique_lock<std::mutex>& guard, Duration patience) {
       // The owner, and so its expiry, can change without this waiter being woken.
       constexpr std::chrono::seconds recheck{1};
       const auto deadline = Steady::now() + std::min(patience, forever);
-      while (lock.owner != nullptr && !lock.owner->has_expired()) {
+      // Most runs end sooner than a thread can go to sleep and be woken.
+      guard.unlock();
+      for (const auto end = std::min(deadline, Steady::now() + longest_spin);
+           lock.owner != nullptr && Steady::now() < end;) {
+      }
+      guard.lock();
+      for (const Holder* owner = lock.owner; owner != nullptr && !owner->has_expired(); owner = lock.owner) {
         if (holds_.cancelled_) throw Cancelled();
         const auto now = Steady::now();
         if (now >= deadline) return false;
-        lock.released.wait_until(guard, std::min({deadline, lock.owner->expires_.load(), now + recheck}));
+        lock.released.wait_until(guard, std::min({deadline, owner->expires_.load(), now + recheck}));
       }
       return true;
     }
@@ -114,7 +121,9 @@ class Holds {
   [[nodiscard]] std::size_t stuck() const {
     const std::scoped_lock guard(mutex_);
     auto count = taken_over_;
-    for (const auto& [scope, lock] : locks_) count += lock.owner != nullptr && lock.owner->has_expired() ? 1U : 0U;
+    for (const auto& [scope, lock] : locks_) {
+      if (const Holder* owner = lock.owner; owner != nullptr && owner->has_expired()) ++count;
+    }
     return count;
   }
 
@@ -126,7 +135,7 @@ class Holds {
 
  private:
   struct Lock {
-    const Holder* owner = nullptr;
+    std::atomic<const Holder*> owner = nullptr;  ///< Changed only under the mutex.
     std::condition_variable released;
   };
 
