@@ -52,7 +52,7 @@ rn::Project project(bool is_down) {
   all.workflow("ordered", {.concurrency = 1, .retry = {.attempts = 99, .backoff = 2s}})
       .on(rn::webhook())
       .step("emit", [=](rn::Step& step) { is_down ? throw std::runtime_error("down") : emit_body(step); });
-  all.workflow("answering", {.throttle = rn::Throttle{.limit = 10, .per = 1h}})
+  all.workflow("answering", {.throttle = {.limit = 10, .per = 1h}})
       .on(rn::webhook({.custom_response = true}))
       .step("answer", [](rn::Step& step) { step.respond({.status = 201, .body = "made"}); });
   return all;

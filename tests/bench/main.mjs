@@ -3,11 +3,11 @@
 import { cpus } from 'node:os';
 import { features, polling, pruning } from './features.mjs';
 import { rounds, seconds } from './harness.mjs';
-import { compile, postgres, runner, webhooks, workflow } from './peers.mjs';
+import { backlog, compile, postgres, runner, webhooks, workflow } from './peers.mjs';
 import { scale } from './scale.mjs';
 
 /** @type {Record<string, () => Promise<void>>} */
-const groups = { webhooks, workflow, postgres, runner, compile, polling, features, pruning, scale };
+const groups = { webhooks, workflow, backlog, postgres, runner, compile, polling, features, pruning, scale };
 
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(groups);
 if (!chosen.every((name) => Object.hasOwn(groups, name))) {

@@ -4,7 +4,8 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { once } from 'node:events';
 import { tmpdir } from 'node:os';
-import { figure, heading, inTurn, newFolder, program, row, run, Runnel, Server, time, trial } from './harness.mjs';
+import { figure, heading, inTurn, newFolder, program, row, run, Runnel, Server, time, trial, until } from './harness.mjs';
+import { fill } from './scale.mjs';
 
 /** @type {(script: string) => (data: string) => Promise<Server>} */
 const peer = (script) => (data) => new Server().start([process.execPath, `build/bench/peers/${script}`, data]);
@@ -49,6 +50,23 @@ export async function webhooks() {
 export async function workflow() {
   heading(...columns);
   await compare('Three steps, 1 KB', { name: 'flow', size: 1024, connections: 64 }, { Runnel: servers.Runnel, 'Node-RED': servers['Node-RED'] });
+}
+
+/** The same workflow without HTTP: it works off a backlog. */
+export async function backlog() {
+  const runs = 20_000;
+  const { Runnel: result } = await inTurn({
+    Runnel: async () => {
+      const data = newFolder();
+      await fill(data, 'to-queue', `count=${runs}`);
+      const host = await Runnel.serve(data);
+      const taken = await time(() => until(async () => (await host.totals('flow')).events === runs, 100));
+      await host.stop();
+      return { rate: runs / (taken / 1000) };
+    },
+  });
+  heading('Work', 'Runs a second');
+  row(`Three steps, from a backlog of ${figure(runs)}`, figure(result.rate));
 }
 
 export async function postgres() {

@@ -122,4 +122,31 @@ TEST_CASE("a name in a multipart body cannot end its header") {
   CHECK_THAT(body.bytes(), says("name=\"a%22%0D%0AX: 1\"\r\n\r\nv\r\n"));
 }
 
+struct Subscriber : rn::Source<> {
+  static constexpr rn::Meta meta{.key = "subscriber"};
+  rn::Prop<rn::Request> call{this, "call"};
+
+  void activate() override { fetch(*call); }
+  void deactivate() override { fetch(*call); }
+  void run(const rn::TimerEvent& /*tick*/) {}
+};
+
+TEST_CASE("Any change to a request but its credential runs the hooks, and deactivate gets the old request") {
+  rn::Sandbox sandbox;
+  sandbox.api.on("*", "*").reply({});
+  const auto deploy = [&](const std::string& url, const std::string& token) {
+    rn::Runner<Subscriber>(sandbox, {{"call", {{"url", url}, {"auth", {{"type", "bearer"}, {"token", token}}}}}})
+        .deploy();
+  };
+  deploy("https://a.example/?repo=1", "first-token");
+  deploy("https://a.example/?repo=1", "the-second-token");
+  deploy("https://a.example/?repo=2", "the-second-token");
+
+  const auto& sent = sandbox.api.requests();
+  REQUIRE(sent.size() == 3);
+  CHECK(sent[1].url == "https://a.example/?repo=1");
+  CHECK(sent[1].headers.get("authorization") == "Bearer the-second-token");
+  CHECK(sent[2].url == "https://a.example/?repo=2");
+}
+
 }  // namespace tests::request_prop

@@ -107,4 +107,20 @@ TEST_CASE("Data members are not state") {
   tick(source, [](Script& self) { CHECK(self.event.method.empty()); });
 }
 
+TEST_CASE("A typed key refuses a number that does not fit it") {
+  constexpr rn::Key<int> number{"number"};
+  const rn::Runner<Script> source;
+  source.db().set(number, std::int64_t{7});
+  CHECK_THROWS_WITH(source.db().set(number, std::int64_t{5'000'000'000}), says("number: expected a whole number"));
+  CHECK_THROWS_AS(source.db().set(number, 1.9), rn::ValueError);
+  CHECK(source.db().get(number) == 7);
+}
+
+TEST_CASE("A write from a test that is refused leaves the source free to run") {
+  rn::Runner<Script> source;
+  const auto db = source.db();
+  CHECK_THROWS_AS(db.set("\xFF", 1), rn::ValueError);
+  CHECK(tick(source, [](Script& self) { self.log(std::nan("")); }).logs.at(0) == "nan");
+}
+
 }  // namespace tests::state

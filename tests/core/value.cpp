@@ -218,4 +218,10 @@ TEST_CASE("A large array can be indexed in a loop") {
   CHECK(sum == count);
 }
 
+TEST_CASE("A time that a finer clock cannot hold is an error") {
+  using Fine = std::chrono::sys_time<std::chrono::nanoseconds>;
+  CHECK(rn::Value("2027-01-01T00:00:00Z").as<Fine>() == at("2027-01-01T00:00:00Z"));
+  CHECK_THROWS_WITH(rn::Value("9999-01-01T00:00:00Z").as<Fine>(), says("out of the range"));
+}
+
 }  // namespace tests::values

@@ -10,6 +10,7 @@
 
 #include "support/host.hpp"
 #include "support/postgres.hpp"
+#include "support/served.hpp"
 
 namespace tests::cluster {
 
@@ -222,7 +223,7 @@ TEST_CASE("Concurrency and a throttle hold for all hosts together, on a bounded 
     --running;
     step.emit(alongside);
   });
-  project.workflow("paced", {.throttle = rn::Throttle{3, 1h}}).on(rn::webhook()).step("note", [](rn::Step& step) {
+  project.workflow("paced", {.throttle = {.limit = 3, .per = 1h}}).on(rn::webhook()).step("note", [](rn::Step& step) {
     step.emit(true);
   });
   const rn::HostOptions options{.data = server->url()};
@@ -294,6 +295,19 @@ TEST_CASE("A host whose lease was ended cannot commit, though it does not know y
   CHECK_FALSE(next->get("a/key").value.exists());
 }
 
+TEST_CASE("On PostgreSQL too, a stuck step is failed rather than run again", "[postgres][threads]") {
+  const auto server = PostgresServer::start_or_skip();
+  if (!server) return;
+  Barrier stuck;
+  rn::Project project;
+  project.workflow("jobs", {.timeout = 100ms}).on(rn::webhook()).step("work", [&](rn::Step&) { stuck.pass(); });
+  const TestHost host(project, {.data = server->url()});
+  REQUIRE(host.post("/jobs").status == 200);
+  CHECK(logs(host, "stuck past its timeout"));
+  stuck.open();
+  CHECK(stuck.arrivals() == 1);
+}
+
 TEST_CASE("copy moves everything to PostgreSQL, paused runs included", "[postgres]") {
   const auto server = PostgresServer::start_or_skip();
   if (!server) return;
@@ -330,6 +344,11 @@ TEST_CASE("PostgreSQL that cannot be used is refused with the cause, and never w
   CHECK_THAT(refusal("postgresql://runnel:hunter2" + address), says("password authentication failed"));
   for (const std::string password : {"a@hunter2", "hunter2/a", "hunter%zz"})
     CHECK_THAT(refusal("postgresql://runnel:" + password + address), says("malformed"));
+
+  const auto url = "postgresql://runnel:hunter2" + address;
+  CHECK_THAT(run(program, {"serve", url}).err, says("no deployment") && !says("hunter"));
+  CHECK_THAT(run(program, {"copy", "--to", "elsewhere", url}).err, says("not expected") && !says("hunter"));
+  CHECK_THAT(run(program, {"events", "orders", "--data", "x" + url}).err, says("--data takes") && !says("hunter"));
 
   REQUIRE(run(program, {"store", "set", "a", "b", "1", "--data", server->url()}).code == 0);
   rn::detail::PostgresConnection(server->url()).script("UPDATE runnel_format SET version = 99");

@@ -33,6 +33,7 @@ TEST_CASE_METHOD(Receiver, "A body is decoded by its type, and body_raw is byte 
       {{"[1]", "text/plain"}, R"("[1]")"},
       {{"[\"caf\xE9\"]", "application/json; charset=ISO-8859-1"}, R"(["café"])"},
       {{"q=caf%E9", form_type + R"(; charset="windows-1252")"s}, R"({"q":"café"})"},
+      {{"name=abc", form_type + "; charset=windows-1258"s}, R"({"name":"abc"})"},
       {{"\xFF\xFEh\0i\0"s, "text/plain; charset=utf-16"}, R"("hi")"},
       {{"preamble\r\n--x\r\ncontent-disposition: form-data; name=note\r\n\r\nhi\r\n--x1\r\n--x\r\n"
         "Content-Disposition: form-data; name=\"up\"; filename=\"a;b.png\"\r\nContent-Type: image/png\r\n\r\n\0\xFF\r\n--x--"s,

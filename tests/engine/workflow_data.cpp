@@ -1,3 +1,4 @@
+#include "support/scripted.hpp"
 #include "support/workflow_bench.hpp"
 
 namespace tests::workflow_data {
@@ -95,6 +96,32 @@ TEST_CASE_METHOD(WorkflowBench, "a body nested as deeply as a request may be pas
   sandbox.advance(1s);
 
   CHECK(run()["steps"][3]["result"] == deepest);
+}
+
+TEST_CASE_METHOD(WorkflowBench, "a secret that a lambda gives to a step is masked in what the step returns") {
+  ScriptedAction::code = [](ScriptedAction& self, rn::Step&) { return rn::Value("key=" + self.key->reveal()); };
+  flow().step<ScriptedAction>("call", [](const rn::Value&) { return rn::Value{{"key", "from-the-lambda"}}; });
+  deploy();
+  post();
+
+  CHECK(run()["steps"][0]["result"] == "key=***");
+}
+
+TEST_CASE_METHOD(WorkflowBench, "a workflow that was removed starts afresh, without what was queued for it since") {
+  const auto define = [&] {
+    project.workflow("first").on(rn::webhook()).step("emit", [](rn::Step& step) { step.emit(1); });
+    project.workflow("second").on("first").step("note", note("second"));
+  };
+  define();
+  deploy();
+  sandbox.remove("second");
+  post_to("/first");
+  define();
+  deploy();
+  CHECK(trace.empty());
+
+  post_to("/first");
+  CHECK(trace == Strings{"second"});
 }
 
 }  // namespace tests::workflow_data

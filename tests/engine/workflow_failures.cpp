@@ -52,11 +52,21 @@ TEST_CASE_METHOD(WorkflowBench, "the persistent preset tries 8 more times in 10 
 }
 
 TEST_CASE_METHOD(WorkflowBench, "a step's own retry wins over the workflow's") {
-  flow({.retry = {.attempts = 5}}).step("call", fragile(), {.retry = rn::StepRetry{.attempts = 1}});
+  flow({.retry = {.attempts = 5}}).step("call", fragile(), {.retry = {.attempts = 1}});
   deploy();
 
   CHECK_THROWS(post());
   CHECK(statuses() == Strings{"failed"});
+}
+
+TEST_CASE_METHOD(WorkflowBench, "what a step's retry leaves unset comes from the workflow's") {
+  flow({.retry = {.attempts = 2, .backoff = 1s}}).step("call", fragile(), {.retry = {.backoff = 1h}});
+  deploy();
+  post();
+
+  sandbox.advance(59min);
+  CHECK(statuses() == Strings{"retrying"});
+  CHECK_THROWS(sandbox.advance(1min));
 }
 
 TEST_CASE_METHOD(WorkflowBench, "a ConfigurationError and a timeout are not retried") {
@@ -75,7 +85,7 @@ TEST_CASE_METHOD(WorkflowBench, "a ConfigurationError and a timeout are not retr
 
 TEST_CASE_METHOD(WorkflowBench, "a step that may fail uses its retries, and then the run goes on with its error") {
   flow()
-      .step("call", fragile(), {.retry = rn::StepRetry{.attempts = 2}, .may_fail = true})
+      .step("call", fragile(), {.retry = {.attempts = 2}, .may_fail = true})
       .step("wait", delay(1s))
       .step("read", [](rn::Step& step) { return step.steps["call"]["$error"]; });
   deploy();

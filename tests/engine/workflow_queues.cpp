@@ -54,7 +54,7 @@ TEST_CASE_METHOD(WorkflowBench, "no more runs are in progress at once than the c
 }
 
 TEST_CASE_METHOD(WorkflowBench, "a throttle starts so many runs in each window, across a restart, and drops none") {
-  flow({.throttle = rn::Throttle{.limit = 2, .per = 1min}}).step("note", note_body());
+  flow({.throttle = {.limit = 2, .per = 1min}}).step("note", note_body());
   deploy();
 
   for (int number = 1; number <= 5; ++number) post(number);
@@ -67,7 +67,7 @@ TEST_CASE_METHOD(WorkflowBench, "a throttle starts so many runs in each window, 
 }
 
 TEST_CASE_METHOD(WorkflowBench, "a run that goes on after a pause is not throttled again") {
-  flow({.throttle = rn::Throttle{.limit = 1, .per = 1h}}).step("wait", delay(1s)).step("ask", ask());
+  flow({.throttle = {.limit = 1, .per = 1h}}).step("wait", delay(1s)).step("ask", ask());
   deploy();
   post();
   post();
@@ -111,7 +111,7 @@ TEST_CASE_METHOD(WorkflowBench, "a backlog stays in storage, and is read one run
 }
 
 TEST_CASE_METHOD(WorkflowBench, "runs keep their order when the clock is set back") {
-  flow({.concurrency = 1, .throttle = rn::Throttle{.limit = 1, .per = 1min}}).step("note", note_body());
+  flow({.concurrency = 1, .throttle = {.limit = 1, .per = 1min}}).step("note", note_body());
   deploy();
   post("a");
   post("b");

@@ -97,4 +97,14 @@ TEST_CASE_METHOD(Responding, "a step that rejects a request answers with its sta
   CHECK_THROWS_WITH(sandbox.replay("flow", outcome.run_id, rn::Replay::restart), says("not kept"));
 }
 
+TEST_CASE_METHOD(WorkflowBench, "a run that ends by answering 4xx keeps no request, however long its timeout") {
+  flow({.timeout = rn::Duration::max()}, {.custom_response = true}).step("refuse", [](rn::Step& step) {
+    step.respond({.status = 403});
+  });
+  deploy();
+
+  CHECK(post({{"private", true}}).response->status == 403);
+  CHECK_FALSE(run().contains("event"));
+}
+
 }  // namespace tests::workflow_responses

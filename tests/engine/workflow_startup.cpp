@@ -50,7 +50,7 @@ TEST_CASE_METHOD(Starting, "one error lists all that is wrong with a workflow's 
       .step<EchoProps>("unknown", {{"value", 1}, {"colour", "red"}})
       .step<EchoProps>("missing")
       .step<EchoProps>("mistyped", {{"value", "{{steps.twin}}"}, {"count", "many"}})
-      .step("hasty", note(""), {.timeout = 0s, .retry = rn::StepRetry{.attempts = 0}})
+      .step("hasty", note(""), {.timeout = 0s, .retry = {.attempts = 0}})
       .for_each("each", "steps.trigger.event", [](rn::Steps&) {});
 
   const auto message = error({{"flow", {{"nowhere", {{"x", 1}}}, {"twin", {{"x", 1}}}}}});
@@ -71,7 +71,7 @@ TEST_CASE_METHOD(Starting, "a workflow's triggers and options are checked at sta
   project.workflow("twice").on("inbox").on("inbox");
   project.workflow("bad-cron").on(rn::cron("61 * * * *"));
   project.workflow("no-webhook").on("inbox");
-  flow({.concurrency = 0, .throttle = rn::Throttle{.limit = 0}});
+  flow({.concurrency = 0, .throttle = {.limit = 0}});
 
   const auto message = error({{"no-webhook.trigger.http", {{"token", "unused"}}}});
 

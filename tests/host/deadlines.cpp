@@ -48,6 +48,59 @@ TEST_CASE("Stuck code is answered 504 and keeps others from starting, until it l
   for (const auto& event : host.events("hasty")) CHECK(event["event"] == "late");
 }
 
+struct SlowStarter : rn::Source<> {
+  static constexpr rn::Meta meta{.key = "slow-starter", .timeout = 1ms};
+  rn::HttpInterface http{this, "http"};
+
+  void activate() override {
+    const auto started = now();
+    if (barrier->arrivals() > 0) return;
+    barrier->pass();
+    eventually([&] { return now() - started > 5100ms; });
+  }
+  void run(const rn::HttpEvent& /*request*/) {}
+};
+
+TEST_CASE("A hook that overruns is a failure on record, and is tried again") {
+  Barrier first_try;
+  first_try.open();
+  barrier = &first_try;
+  const TestHost host(rn::Project().source<SlowStarter>("slow"));
+  CHECK_THAT(host.api("GET", "/v1/deployments/slow/runs?status=failed").json()["data"][0]["error"].str(),
+             says("activate: ") && says("Meta::timeout"));
+  CHECK(eventually([&] { return host.post("/slow").status == 200; }));
+}
+
+TEST_CASE("A step that times out between two data stores lets go of the first", "[threads]") {
+  Barrier busy;
+  rn::Project project;
+  const auto use = [](const std::string& store) {
+    return [store](rn::Step& step) { step.store(store).set("key", 1); };
+  };
+  project.workflow("holder", {.timeout = 1min})
+      .on(rn::webhook())
+      .step("hold",
+            [&](rn::Step& step) {
+              use("b")(step);
+              busy.pass();
+            },
+            {.stores = {"b"}});
+  project.workflow("waiter", {.timeout = 1min})
+      .on(rn::webhook())
+      .step("wait", use("a"), {.timeout = 50ms, .may_fail = true, .stores = {"a", "b"}})
+      .step("linger", [&](rn::Step&) { busy.pass(); });
+  project.workflow("other", {.timeout = 2s})
+      .on(rn::webhook({.custom_response = true}))
+      .step("use", use("a"), {.stores = {"a"}});
+  const TestHost host(project);
+  host.post("/holder");
+  REQUIRE(busy.awaits(1));
+  host.post("/waiter");
+  REQUIRE(busy.awaits(2));
+  CHECK(host.post("/other").status == 200);
+  busy.open();
+}
+
 TEST_CASE("A fetch that gets no reply ends at the run's deadline, even if the run catches that") {
   const Peer peer(Peer::silence);
   const TestHost host(rn::Project().source<Hasty>("hasty"));

@@ -44,9 +44,9 @@ TEST_CASE("With a concurrency of 1, runs end in order, through retries and a res
 
 TEST_CASE("A throttle spreads runs over its windows, and drops none", "[threads]") {
   rn::Project project;
-  project.workflow("jobs", {.throttle = rn::Throttle{.limit = 2, .per = 200ms}})
-      .on(rn::webhook())
-      .step("work", [](rn::Step& step) { step.emit(step.now()); });
+  project.workflow("jobs", {.throttle = {.limit = 2, .per = 200ms}}).on(rn::webhook()).step("work", [](rn::Step& step) {
+    step.emit(step.now());
+  });
   const TestHost host(project);
   const auto before = std::chrono::floor<rn::Duration>(std::chrono::system_clock::now());
   post_numbers(host, 8);

@@ -1,4 +1,4 @@
-#include "support/test.hpp"
+#include "support/scripted.hpp"
 
 #include <ranges>
 #include <vector>
@@ -227,6 +227,19 @@ TEST_CASE_METHOD(Walk, "the key that an app adds is sent once a page, and stays 
 
   CHECK(queries()[1] == "?scroll_token=s&p=2&api_key=k3y");
   CHECK(urls()[2] == "https://cdn.example/p?scroll_token=s");
+}
+
+TEST_CASE("A login in the URL goes to each page, and into no bookmark") {
+  rn::Runner<Script> source;
+  auto& api = source.sandbox().api;
+  api.on("GET", "https://user:hunter2@a.example/1").reply({.headers = {{"Link", "</2>; rel=next"}}});
+  api.on("GET", "https://user:hunter2@a.example/2").reply({});
+  std::vector<std::string> bookmarks;
+  tick(source, [&](Script& self) {
+    auto pages = rn::pages(self, {.url = "https://user:hunter2@a.example/1"}, rn::by_link_header());
+    for (auto page = pages.begin(); page != pages.end(); ++page) bookmarks.push_back(pages.bookmark());
+  });
+  CHECK(bookmarks == std::vector<std::string>{"https://a.example/2", ""});
 }
 
 }  // namespace tests::paging

@@ -340,4 +340,14 @@ TEST_CASE_METHOD(Api, "each item comes out once and in order, whatever fails and
   seed % 2 == 0 ? check_under_faults<Items>(*this, seed) : check_under_faults<ItemsNext>(*this, seed);
 }
 
+TEST_CASE("A new item that is pinned above an oldest-first list is an error, and loses none") {
+  rn::Runner<Items> source({{"newestFirst", false}});
+  const auto item = [](int id) { return rn::Value{{"id", id}, {"at", id}}; };
+  source.sandbox()
+      .api.on("GET", list)
+      .reply({.body = {{"data", rn::array(item(100), item(1), item(2), item(3))}, {"next", "2"}}});
+  CHECK_THROWS_AS(source.tick(), rn::ConfigurationError);
+  CHECK(source.events().empty());
+}
+
 }  // namespace tests::poller

@@ -47,7 +47,7 @@ TEST_CASE("A source feeds a workflow that is approved, fails and is replayed") {
   project.workflow("settle")
       .on("orders")
       .step("ask", ask)
-      .step<Book>("book", {{"amount", "{{steps.trigger.event.amount}}"}}, {.retry = rn::StepRetry{.attempts = 3}});
+      .step<Book>("book", {{"amount", "{{steps.trigger.event.amount}}"}}, {.retry = {.attempts = 3}});
 
   rn::Sandbox sandbox;
   sandbox.api.on("POST", "https://ledger.example/entries").reply({.status = 500});

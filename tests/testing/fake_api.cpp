@@ -29,6 +29,15 @@ TEST_CASE_METHOD(Client, "A later route replaces an earlier one, and a handler s
   CHECK(get("https://api.example/a?echo=new") == "new");
 }
 
+TEST_CASE_METHOD(Client, "A route of stars takes any request, and the list of requests can be cleared") {
+  api.on("*", "*").reply({.body = "any"});
+  api.on("GET", "https://api.example/a").reply({.body = "own"});
+  CHECK(get("https://api.example/a") == "own");
+  api.clear_requests();
+  CHECK(get("https://other.example/b") == "any");
+  CHECK(api.requests().size() == 1);
+}
+
 TEST_CASE_METHOD(Client, "A request with no route throws, and is not retried") {
   api.on("POST", "https://api.example/a").reply({});
   CHECK_THROWS_WITH(get("https://api.example/a"), says("GET https://api.example/a") && says("no route"));

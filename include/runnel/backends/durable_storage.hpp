@@ -98,6 +98,8 @@ class DurableStorage final : public Storage {
     if (last) sync(last);
   }
 
+  [[nodiscard]] bool is_held(const std::string& scope) const { return holds_.is_held(scope); }
+
   /// Has the keys under `scope` read afresh.
   void forget(const std::string& scope) {
     const auto range = Range::under(scope);

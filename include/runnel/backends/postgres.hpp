@@ -197,7 +197,7 @@ class PostgresStorage final : public Storage {
   void tend() {
     if (!database_->can_write()) throw StorageError(cat("a write failed. ", local_.last_health().failure));
     if (renews_now_.exchange(false) || Steady::now() >= next_renewal_) renew();
-    leases_.shed();
+    leases_.shed(next_renewal_);
     send_news();
     const Duration patience(leases_.is_any_wanted() ? 1 : other_hosts_ > 0 ? 5 : 25);
     for (const auto& payload : connection_->notifications(patience)) {
@@ -233,7 +233,7 @@ class PostgresStorage final : public Storage {
   Pool<PostgresConnection> pool_{[this] { return connect_without_sync(); }, 4};
   std::shared_ptr<PostgresDatabase> database_ = std::make_shared<PostgresDatabase>(pool_);
   DurableStorage local_{database_};
-  PostgresLeases leases_{local_, pool_};
+  PostgresLeases leases_{local_, *database_, pool_};
 
   std::atomic<std::size_t> other_hosts_ = 0;
   std::atomic<bool> serving_ = false;

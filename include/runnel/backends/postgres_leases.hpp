@@ -14,6 +14,7 @@
 #include "runnel/backends/durable_storage.hpp"
 #include "runnel/backends/pool.hpp"
 #include "runnel/backends/postgres_connection.hpp"
+#include "runnel/backends/postgres_database.hpp"
 
 namespace runnel::detail {
 
@@ -26,7 +27,8 @@ class PostgresLeases {
  public:
   using Steady = std::chrono::steady_clock;
 
-  PostgresLeases(DurableStorage& local, Pool<PostgresConnection>& pool) : local_(local), pool_(pool) {}
+  PostgresLeases(DurableStorage& local, const PostgresDatabase& database, Pool<PostgresConnection>& pool)
+      : local_(local), database_(database), pool_(pool) {}
 
   void begin_term(std::string host, Steady::time_point good_until) {
     const std::scoped_lock lock(mutex_);
@@ -35,8 +37,10 @@ class PostgresLeases {
     failure_.clear();
   }
 
+  /// Throws if the term has lapsed meanwhile, since work that found it so has stopped half way.
   void extend_term(Steady::time_point good_until) {
     const std::scoped_lock lock(mutex_);
+    check(term_);
     good_until_ = good_until;
   }
 
@@ -103,17 +107,20 @@ class PostgresLeases {
     }
   }
 
-  /// Gives up each scope that is wanted or idle, unless a run holds it.
-  void shed() {
+  /// Gives up each scope that is wanted or idle, unless a run holds it. It starts on none after `deadline`.
+  void shed(Steady::time_point deadline) {
     std::unique_lock lock(mutex_);
     const auto term = term_;
     std::vector<std::string> spare;
     for (const auto& [scope, lease] : leases_) {
+      // The hold of a run that is stuck is left for a worker to take over, unless another host waits for it.
+      if (!lease.is_wanted && local_.is_held(scope)) continue;
       if (Steady::now() > lease.used + (lease.is_wanted ? std::chrono::milliseconds(1) : longest_idle))
         spare.push_back(scope);
     }
     lock.unlock();
     for (const auto& scope : spare) {
+      if (Steady::now() >= deadline) return;
       if (const auto session = local_.session(); session->hold(scope, {}) != Held::no) give_up(term, scope);
     }
   }
@@ -163,6 +170,8 @@ class PostgresLeases {
   /// All that was committed under the scope is written first, for its next holder to read.
   void give_up(std::uint64_t term, const std::string& scope) {
     local_.flush();
+    // A write that failed here may still land there. Only the end of the term waits for it.
+    if (!database_.can_write()) throw StorageError("PostgreSQL: this host is reconnecting");
     within(term, [&] { leases_.erase(scope); });
     ask(term,
         "WITH freed AS (DELETE FROM runnel_holds WHERE scope = $1 AND host = $2) "
@@ -183,6 +192,7 @@ class PostgresLeases {
   }
 
   DurableStorage& local_;
+  const PostgresDatabase& database_;
   Pool<PostgresConnection>& pool_;
   mutable std::mutex mutex_;
   std::condition_variable freed_;

@@ -26,7 +26,8 @@ inline constexpr const char* postgres_schema = R"sql(
   -- the asker's, and 2 if it is but others wait for it. A host that stops asking loses its place in the line.
   CREATE FUNCTION runnel_acquire(wanted text, asker text, waits boolean) RETURNS integer LANGUAGE plpgsql AS $body$
   DECLARE
-    place timestamptz := (SELECT since FROM runnel_waits WHERE scope = wanted AND host = asker);
+    place timestamptz := (SELECT since FROM runnel_waits WHERE scope = wanted AND host = asker
+                          AND until > clock_timestamp());
     first_rival timestamptz := (SELECT min(since) FROM runnel_waits
                                 WHERE scope = wanted AND host <> asker AND until > clock_timestamp());
   BEGIN
@@ -39,7 +40,7 @@ inline constexpr const char* postgres_schema = R"sql(
     END IF;
     IF waits THEN
       INSERT INTO runnel_waits VALUES (wanted, asker, clock_timestamp(), clock_timestamp() + interval '250 ms')
-        ON CONFLICT (scope, host) DO UPDATE SET until = excluded.until;
+        ON CONFLICT (scope, host) DO UPDATE SET since = coalesce(place, excluded.since), until = excluded.until;
       PERFORM pg_notify('runnel', asker || ' want ' || wanted);
     END IF;
     RETURN 0;

@@ -2,6 +2,7 @@
 
 #include <simdjson.h>
 
+#include <algorithm>
 #include <cstddef>
 #include <memory>
 #include <string_view>
@@ -11,6 +12,12 @@
 #include "runnel/core/limits.hpp"
 
 namespace runnel::detail {
+
+/// simdjson takes about 24 bytes for each element, and nlohmann next to none. Usual JSON is not this dense in them.
+inline bool is_dense(std::string_view text) {
+  const auto starts_element = [](char c) { return c == ',' || c == ':' || c == '[' || c == '{'; };
+  return std::count_if(text.begin(), text.end(), starts_element) > std::ssize(text) / 6;
+}
 
 /// A judge that asks simdjson first, which says yes many times faster than nlohmann does.
 inline JsonJudge simdjson_judge(std::size_t max_depth) {
@@ -22,13 +29,12 @@ inline JsonJudge simdjson_judge(std::size_t max_depth) {
     const bool is_plain = !text.empty() && text == without_byte_order_mark(text);
     return is_ready && is_plain && parser.parse(text.data(), text.size()).error() == simdjson::SUCCESS;
   };
-  // A parser keeps about ten times the memory of the largest text that it has seen, so large texts get their own.
-  // The largest are left to nlohmann, which needs next to none.
+  // A parser keeps the memory that its largest text took, so large texts get their own.
   const auto small = std::make_shared<Pool<Parser>>([] { return std::make_unique<Parser>(); });
   const auto large = std::make_shared<Pool<Parser>>([] { return std::make_unique<Parser>(); }, 2);
   return {max_depth, [=](std::string_view text) {
             if (text.size() <= mebibyte / 4) return small->lend([&](Parser& parser) { return accepts(parser, text); });
-            if (text.size() > 4 * mebibyte) return false;
+            if (text.size() > 4 * mebibyte && is_dense(text)) return false;
             const bool accepted = large->lend([&](Parser& parser) { return accepts(parser, text); });
             large->clear();
             return accepted;

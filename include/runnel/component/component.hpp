@@ -3,6 +3,7 @@
 // What all components share: the calls that reach the run, and the list of props that their members join.
 
 #include <chrono>
+#include <cmath>
 #include <concepts>
 #include <string>
 #include <string_view>
@@ -26,6 +27,8 @@ std::string log_text(const T& part) {
     return describe(std::chrono::ceil<Duration>(part));
   } else if constexpr (StringLike<T> || std::same_as<T, char> || std::same_as<T, Text>) {
     return Text(part).str();
+  } else if constexpr (std::floating_point<T>) {
+    return std::isfinite(part) ? Value(part).str() : std::to_string(part);
   } else {
     return to_value(part).str();
   }

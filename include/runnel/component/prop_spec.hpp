@@ -100,8 +100,7 @@ struct Default {
 
   template <class From>
     requires((StringLike<From> && std::constructible_from<T, From> && std::is_class_v<T>) ||
-             (std::same_as<T, Value> && Json<From>) ||
-             (is_a<From, std::chrono::duration> && std::convertible_to<From, T>))
+             (std::same_as<T, Value> && Json<From>))
   Default(const From& given) : value(T(given)) {}
 
   Default(std::initializer_list<std::conditional_t<std::same_as<T, Value>, Member, Element<T>>> elements)

@@ -56,6 +56,13 @@ class KeyValue {
     set(key.name, value, options);
   }
 
+  /// A number of another type must fit, or this throws `ValueError`.
+  template <class T, class Number>
+    requires(std::is_arithmetic_v<T> && std::is_arithmetic_v<Number> && !std::same_as<T, Number>)
+  void set(Key<T> key, Number value, SetOptions options = {}) const {
+    set(key.name, detail::detached(value, key.name).template as<T>(), options);
+  }
+
   [[nodiscard]] bool has(std::string_view key) const { return get(key).exists(); }
   template <class T>
   [[nodiscard]] bool has(Key<T> key) const {

@@ -15,18 +15,19 @@
 namespace runnel {
 
 /// How often a failed step is tried. A `ConfigurationError` or a timeout is never retried.
+/// What a step leaves unset comes from its workflow.
 struct StepRetry {
-  int attempts = 1;                            ///< In all, the first included.
-  Duration backoff = std::chrono::seconds(1);  ///< The first wait. Each later one is twice the one before.
-  Duration max_backoff = std::chrono::hours(6);
+  std::optional<int> attempts{};          ///< In all, the first included. 1 if unset.
+  std::optional<Duration> backoff{};      ///< The first wait, which then doubles. 1 s if unset.
+  std::optional<Duration> max_backoff{};  ///< 6 h if unset.
 
   /// Pipedream's pace: 8 more tries, spread over 10 hours.
-  static constexpr StepRetry persistent() { return {.attempts = 9, .backoff = std::chrono::seconds(141)}; }
+  static constexpr StepRetry persistent() { return {9, std::chrono::seconds(141), std::chrono::hours(6)}; }
 };
 
 /// At most `limit` runs start in each window of length `per`. The rest wait.
 struct Throttle {
-  int limit = 1;
+  std::optional<int> limit{};
   Duration per = std::chrono::seconds(1);
 };
 
@@ -34,12 +35,12 @@ struct WorkflowOptions {
   std::optional<Duration> timeout{};  ///< For each step. It takes precedence over an action's `Meta::timeout`.
   int concurrency = 16;               ///< With 1, runs keep their order, even while one waits for a retry.
   StepRetry retry{};
-  std::optional<Throttle> throttle{};
+  Throttle throttle{};
 };
 
 struct StepOptions {
   std::optional<Duration> timeout{};
-  std::optional<StepRetry> retry{};
+  StepRetry retry{};
   bool may_fail = false;              ///< The run then goes on, with the message in `steps[name]["$error"]`.
   std::vector<std::string> stores{};  ///< The data stores that a lambda step uses.
 };

@@ -30,11 +30,15 @@ inline std::string to_utf8(std::string bytes, std::string_view charset) {
 
   std::string text;
   char* unread = bytes.data();
-  for (auto left = bytes.size(); left > 0;) {
+  auto left = bytes.size();
+  // A last call with no input gives what the converter has held back in case an accent followed.
+  for (bool is_last = false; !is_last;) {
+    is_last = left == 0;
     std::array<char, 4096> buffer;
     char* end = buffer.data();
     auto room = buffer.size();
-    if (iconv(converter.get(), &unread, &left, &end, &room) == static_cast<std::size_t>(-1) && errno != E2BIG) {
+    if (iconv(converter.get(), is_last ? nullptr : &unread, &left, &end, &room) == static_cast<std::size_t>(-1) &&
+        errno != E2BIG) {
       throw ValueError(cat("byte ", bytes.size() - left + 1, " is not valid in the charset ", charset));
     }
     text.append(buffer.data(), end);

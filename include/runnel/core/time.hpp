@@ -35,6 +35,9 @@ namespace detail {
 inline constexpr std::array<std::string_view, 12> month_names{"jan", "feb", "mar", "apr", "may", "jun",
                                                               "jul", "aug", "sep", "oct", "nov", "dec"};
 
+/// A wait that is meant as for ever, such as `Duration::max()`, cut to one that any clock can add without overflow.
+inline constexpr Duration bounded(Duration duration) { return std::min<Duration>(duration, std::chrono::years(100)); }
+
 /// For messages, such as `30 s` or `250 ms`.
 inline std::string describe(Duration duration) {
   return duration.count() % 1000 == 0 ? cat(duration.count() / 1000, " s") : cat(duration.count(), " ms");

@@ -104,7 +104,11 @@ T Value::as() const {
     if (!is_string()) detail::throw_expected(*this, "a string");
     return str();
   } else if constexpr (detail::SystemTime<T>) {
-    return detail::read_time(*this);
+    const auto time = detail::read_time(*this);
+    if (time < std::chrono::ceil<Duration>(T::min()) || time > std::chrono::floor<Duration>(T::max())) {
+      detail::throw_about(*this, "the time is out of the range of this type; read it as runnel::Time");
+    }
+    return time;
   } else if constexpr (detail::is_a<T, std::optional>) {
     return has_value() ? T(as<typename T::value_type>()) : std::nullopt;
   } else if constexpr (detail::is_a<T, std::vector> || detail::Set<T>) {

@@ -30,9 +30,7 @@ inline Timeout overrun_error(TimeLimit limit) {
 class Deadline {
  public:
   Deadline(Clock& clock, TimeLimit limit)
-      : clock_(clock),
-        limit_(limit),
-        end_(clock.elapsed() + std::min<Duration>(limit.length, std::chrono::years(100))) {}
+      : clock_(clock), limit_(limit), end_(clock.elapsed() + bounded(limit.length)) {}
 
   [[nodiscard]] const TimeLimit& limit() const { return limit_; }
   [[nodiscard]] Duration remaining() const { return end_ - clock_.elapsed(); }

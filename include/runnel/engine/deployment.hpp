@@ -43,8 +43,8 @@ class Deployment : public Definition {
 
   /// How long a request to it may take.
   [[nodiscard]] TimeLimit request_limit() const {
-    if (workflow) return {workflow->options().timeout.value_or(request_timeout), "WorkflowOptions::timeout"};
-    return {type.meta.timeout.value_or(request_timeout)};
+    if (workflow) return {bounded(workflow->options().timeout.value_or(request_timeout)), "WorkflowOptions::timeout"};
+    return {bounded(type.meta.timeout.value_or(request_timeout))};
   }
   [[nodiscard]] TimeLimit other_limit() const { return {type.meta.timeout.value_or(other_timeout)}; }
 

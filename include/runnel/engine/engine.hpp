@@ -72,6 +72,8 @@ class Engine {
       throw ConfigurationError(cat(
           '"', name, "\" is deployed with other props or another version; give this command the config of its hosts"));
     }
+    // Other deployments may have gone on queueing runs for one that was removed.
+    if (Status::from(Transaction(world_).get(deployment.keys().status())).removed) History(world_, name).purge();
     Lifecycle(world_, deployment).install();
     if (const auto last = Transaction(world_).first_key(Range::under(deployment.keys().run()).reversed()))
       world_.run_ids.pass(Keys::tail(*last));

@@ -97,17 +97,17 @@ class Lifecycle {
       : deployment_(deployment), keys_(deployment.keys()), transaction_(world) {}
 
   /// Makes this the deployment that is wanted under its name. `settle` then runs what hooks that takes.
-  /// It is not synced: a crash would only have it done again.
   void install() {
     transaction_.hold(keys_.scope());
     load();
+    const bool another_host_is_in_a_hook = read_gate(transaction_, deployment_) == Gate::in_hook;
     status_.kind = deployment_.kind();
     status_.fingerprint = deployment_.fingerprint;
     status_.removed = false;
     status_.retry_at.reset();
-    save();
+    save(another_host_is_in_a_hook);
     start_timer();
-    transaction_.commit();
+    transaction_.finish(keys_.scope());
   }
 
   /// Runs the hooks that are due. Says when to come back, if one has to be tried again.
@@ -133,10 +133,9 @@ class Lifecycle {
 
   template <class Change>
   void change(const Change& apply) {
-    transaction_.hold(keys_.hook_scope());
-    transaction_.hold(keys_.scope());
+    hold_everything();
     load();
-    if (status_.fingerprint != deployment_.fingerprint)
+    if (!is_wanted())
       throw ConfigurationError(cat("another host has deployed a different \"", keys_.name, "\"; ask that one"));
     if (status_.removed) throw NotFound(cat("\"", keys_.name, "\" has been removed; a restart deploys it afresh"));
     apply();
@@ -146,6 +145,14 @@ class Lifecycle {
     run_hooks();
   }
 
+  void hold_everything() {
+    transaction_.hold(keys_.hook_scope());
+    transaction_.hold(keys_.scope());
+  }
+
+  /// False once another host has installed a different deployment under this name.
+  [[nodiscard]] bool is_wanted() const { return status_.fingerprint == deployment_.fingerprint; }
+
   void load() { status_ = Status::from(transaction_.get(keys_.status())); }
 
   void put_if_changed(const std::string& key, const Value& value) {
@@ -153,7 +160,7 @@ class Lifecycle {
   }
 
   void save(bool in_hook = false) {
-    auto gate = status_.active == deployment_.identity ? Gate::open : Gate::waiting;
+    auto gate = is_wanted() && status_.active == deployment_.identity ? Gate::open : Gate::waiting;
     if (status_.paused || status_.removed) gate = Gate::closed;
     put_if_changed(keys_.status(), status_.to_value());
     put_if_changed(keys_.gate(), cat(static_cast<char>(in_hook ? Gate::in_hook : gate), status_.fingerprint));
@@ -169,7 +176,7 @@ class Lifecycle {
   }
 
   [[nodiscard]] std::optional<Hook> next_hook() const {
-    if (status_.fingerprint != deployment_.fingerprint) return std::nullopt;
+    if (!is_wanted()) return std::nullopt;
     const bool should_run = !status_.paused && !status_.removed;
     if (status_.active.exists()) {
       return should_run && status_.active == deployment_.identity ? std::nullopt : std::optional(Hook::deactivate);
@@ -189,7 +196,7 @@ class Lifecycle {
     }
     transaction_.finish(keys_.scope());
     for (const auto& failure : failures) report(transaction_.world(), deployment_, failure);
-    return status_.fingerprint == deployment_.fingerprint ? status_.retry_at : std::nullopt;
+    return is_wanted() ? status_.retry_at : std::nullopt;
   }
 
   void note(Hook hook, bool succeeded) {
@@ -213,7 +220,11 @@ class Lifecycle {
     const auto prototype = deployment_.type.create();
     const PropList props(*prototype);
     auto settings = deployment_.settings;
-    settings.add(Settings(status_.active["props"]));
+    for (const auto& [name, value] : status_.active["props"].items()) {
+      const bool is_sealed = name.ends_with(sealed_suffix);
+      settings.add({name.substr(0, name.size() - (is_sealed ? sealed_suffix.size() : 0)),
+                    is_sealed ? deployment_.secrets.unseal(value) : value});
+    }
     std::vector<std::string> no_longer_fit;  // Such a prop is an error only if the hook reads it.
     return props.configure(settings, transaction_.world().environment, no_longer_fit);
   }
@@ -243,13 +254,19 @@ class Lifecycle {
       if (hook == Hook::activate) source.activate();
       if (hook == Hook::deactivate) source.deactivate();
     }));
+    const bool is_overrun = deadline.is_overrun();
+    if (is_overrun) {
+      transaction_.start_over();
+      hold_everything();
+    }
     transaction_.expire_in(Transaction::usual_patience);
     load();  // Another host may have installed its own while the hook waited.
     if (outcome.exception) {
       outcome.error = cat(name, ": ", outcome.error);
       record_run(transaction_, deployment_, name, started, {{"hook", name}}, outcome);
     }
-    if (status_.fingerprint == deployment_.fingerprint) note(hook, !outcome.exception);
+    // A hook that succeeded has happened, whoever is wanted now. A failure counts only if that hook is still due.
+    if (!outcome.exception || (is_overrun ? next_hook() == hook : is_wanted())) note(hook, !outcome.exception);
     run.commit();
     return outcome;
   }

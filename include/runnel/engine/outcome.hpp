@@ -52,7 +52,7 @@ struct Outcome {
   std::string summary{};
   FlowRequest flow{};
 
-  std::exception_ptr exception{};  ///< What the run threw, unless that was an answer.
+  std::exception_ptr exception{};  ///< What the run threw, unless that was a `Rejected` answer.
   std::string error{};             ///< Its message, with secrets masked.
 };
 

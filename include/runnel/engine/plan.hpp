@@ -117,7 +117,7 @@ class Plan {
       : options_(workflow.options()) {
     if (options_.concurrency < 1) problems.emplace_back("concurrency must be at least 1");
     check_limits(options_.timeout, options_.retry, problems);
-    if (options_.throttle && (options_.throttle->limit < 1 || options_.throttle->per <= Duration::zero())) {
+    if (options_.throttle.limit.value_or(1) < 1 || options_.throttle.per <= Duration::zero()) {
       problems.emplace_back("a throttle needs a limit of at least 1, and a window with a length");
     }
     for (const auto& instruction : workflow.instructions()) {
@@ -144,6 +144,15 @@ class Plan {
     return found == steps_.end() ? std::nullopt : std::optional(static_cast<std::size_t>(found - steps_.begin()));
   }
 
+  /// How long to wait once `step` has failed `failures` times. Empty if it has no attempt left.
+  [[nodiscard]] std::optional<Duration> retry_wait(const PlannedStep& step, int failures) const {
+    const auto& own = step.options.retry;
+    const auto& shared = options_.retry;
+    if (failures >= own.attempts.value_or(shared.attempts.value_or(1))) return std::nullopt;
+    return backoff(own.backoff.value_or(shared.backoff.value_or(std::chrono::seconds(1))), failures,
+                   own.max_backoff.value_or(shared.max_backoff.value_or(std::chrono::hours(6))));
+  }
+
   [[nodiscard]] TimeLimit time_limit(const PlannedStep& step, Duration otherwise) const {
     if (step.options.timeout) return {*step.options.timeout, "StepOptions::timeout"};
     if (step.action.meta.timeout && !options_.timeout) return {*step.action.meta.timeout};
@@ -156,8 +165,9 @@ class Plan {
   static void check_limits(std::optional<Duration> timeout, const StepRetry& retry,
                            std::vector<std::string>& problems) {
     if (timeout && *timeout <= Duration::zero()) problems.emplace_back("a timeout must be longer than zero");
-    if (retry.attempts < 1) problems.emplace_back("a retry's attempts include the first, so there must be at least 1");
-    if (std::min(retry.backoff, retry.max_backoff) < Duration::zero())
+    if (retry.attempts.value_or(1) < 1)
+      problems.emplace_back("a retry's attempts include the first, so there must be at least 1");
+    if (std::min(retry.backoff.value_or(Duration()), retry.max_backoff.value_or(Duration())) < Duration::zero())
       problems.emplace_back("a backoff cannot be negative");
   }
 
@@ -168,7 +178,7 @@ class Plan {
     if (is_named) check_name(name);
     if (name == "trigger") throw ConfigurationError("that name is taken by the trigger");
     if (is_named && position_of(name)) throw ConfigurationError("two steps have this name; give each its own");
-    check_limits(instruction.options.timeout, instruction.options.retry.value_or(StepRetry()), problems);
+    check_limits(instruction.options.timeout, instruction.options.retry, problems);
     PlannedStep step(instruction, is_named ? settings.under(name) : Settings(), environment, problems);
     for (const auto& path : step.paths()) {
       if (!is_visible_from_next(path.segments[0])) {

@@ -10,8 +10,12 @@
 
 #include "runnel/component/component.hpp"
 #include "runnel/engine/configuration.hpp"
+#include "runnel/engine/secrets.hpp"
 
 namespace runnel::detail {
+
+/// Marks a public value that is sealed, because it holds credentials, as a request may.
+inline constexpr std::string_view sealed_suffix = " sealed";
 
 /// One prop of a component that outlives it: how it is checked, and how it is described.
 struct DeclaredProp : Declaration {
@@ -83,13 +87,11 @@ struct DeclaredProp : Declaration {
     std::vector<std::string> secrets;
     auto result = read(value, secrets);
     check(value);
-    if (secrets.empty()) {
-      configuration.public_values.emplace_back(name, value);
-    } else if (value.is_object()) {  // Of a request that holds credentials, only where it goes is public.
-      const auto url = value["url"].str();
-      configuration.public_values.emplace_back(name + " url", cat(origin_of(url), UrlParts(url).path));
-    }
-    for (auto& text : secrets) configuration.secrets.push_back({name, std::move(text)});
+    Secrets own;
+    for (const auto& text : secrets) own.add(configuration.secrets.emplace_back(NamedSecret{name, text}));
+    if (secrets.empty()) configuration.public_values.emplace_back(name, value);
+    if (!secrets.empty() && !secret)
+      configuration.public_values.emplace_back(cat(name, sealed_suffix), own.seal(value));
     return result;
   }
 

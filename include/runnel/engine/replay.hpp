@@ -52,7 +52,8 @@ inline std::string replay_workflow_run(World& world, const Deployment& workflow,
     run = {.id = world.run_ids.next(transaction.now()), .created = transaction.now(), .handlers = run.handlers};
     enqueue_run(transaction, workflow.name, run, input);
   } else {
-    if (run.status != RunStatus::failed) throw Error(cat("the run ", id, " did not fail, so it can only be restarted"));
+    if (run.status != RunStatus::failed)
+      throw Error(cat("the run ", id, " did not fail, so it can only be restarted, with --restart"));
     run.status = RunStatus::queued;
     run.ended.reset();
     run.error.clear();

@@ -42,6 +42,12 @@ std::optional<E> caught_as(const std::exception_ptr& exception) {
   return std::nullopt;
 }
 
+/// The status of a `Rejected` that can be an answer.
+inline std::optional<int> rejection(const std::exception_ptr& exception) {
+  const auto rejected = caught_as<Rejected>(exception);
+  return rejected && rejected->status >= 200 && rejected->status < 600 ? std::optional(rejected->status) : std::nullopt;
+}
+
 /// What sets one run apart from another.
 struct RunTerms {
   std::string id;
@@ -59,7 +65,7 @@ struct RunTerms {
 class Run final : public RunContext, private StoredState {
  public:
   Run(Transaction& transaction, const Deployment& deployment, Deadline& deadline, RunTerms terms)
-      : StoredState(deployment.name),
+      : StoredState(deployment.name, transaction.world().limits),
         transaction_(transaction),
         deployment_(deployment),
         deadline_(deadline),
@@ -124,9 +130,9 @@ class Run final : public RunContext, private StoredState {
   /// Commits, and lets go of all that the run has taken itself.
   void commit() {
     transaction_.commit();
-    if (std::exchange(holds_stores_, false)) {
-      for (const auto& store : terms_.configuration.stores) transaction_.release(Keys::store(store));
-    }
+    // Also if `holds_stores_` is not set: time may have run out between the first and the last.
+    for (const auto& store : terms_.configuration.stores) transaction_.release(Keys::store(store));
+    holds_stores_ = false;
     if (!deployment_.is_source()) transaction_.release(deployment_.keys().scope());
   }
 
@@ -162,6 +168,9 @@ class Run final : public RunContext, private StoredState {
   }
 
   void emit(Value event, EmitOptions options) override {
+    // Until the commit, a small part would otherwise pin the whole page that it came from.
+    if (const auto& whole = event.span().document; whole && whole->text.size() > 2 * event.span().text.size())
+      event = detached(event);
     Event next{.id = options.id.str(),
                .name = std::move(options.name),
                .summary = shown(options.summary.str()),

@@ -20,7 +20,7 @@ class RunQueue {
     bool is_throttled = false;  ///< Runs are ready, but none may start before `next_due`.
   };
 
-  RunQueue(Transaction& transaction, Keys keys, std::optional<Throttle> throttle)
+  RunQueue(Transaction& transaction, Keys keys, Throttle throttle)
       : transaction_(transaction), keys_(keys), throttle_(throttle) {}
 
   /// Takes the next run off the queue, in the transaction. The caller holds the workflow's scope.
@@ -48,20 +48,23 @@ class RunQueue {
 
   /// Counts a run's start, or says when the next window opens. A run that only goes on has been counted already.
   std::optional<Time> pass_throttle(std::string_view id) {
-    if (!throttle_ || RunRecord::load(transaction_, keys_, id).status != RunStatus::queued) return std::nullopt;
+    if (!throttle_.limit) return std::nullopt;
+    if (const auto run = transaction_.get(keys_.run(id));
+        !run.exists() || RunRecord::from(run).status != RunStatus::queued)
+      return std::nullopt;
     const auto now = transaction_.now();
     const auto window = transaction_.get(keys_.throttle());
     const auto opened = window["opened"].value_or(now);
-    const bool is_current = opened <= now && now < opened + throttle_->per;
+    const bool is_current = opened <= now && now < opened + throttle_.per;
     const auto started = is_current ? window["started"].value_or(0) : 0;
-    if (started >= throttle_->limit) return opened + throttle_->per;
+    if (started >= *throttle_.limit) return opened + throttle_.per;
     transaction_.put(keys_.throttle(), {{"opened", is_current ? opened : now}, {"started", started + 1}});
     return std::nullopt;
   }
 
   Transaction& transaction_;
   Keys keys_;
-  std::optional<Throttle> throttle_;
+  Throttle throttle_;
 };
 
 }  // namespace runnel::detail

@@ -123,8 +123,10 @@ inline std::optional<Setting> read_variable(const std::string& name, const Envir
 }
 
 [[noreturn]] inline void throw_required(const std::string& variable) {
-  if (variable.empty()) throw ConfigurationError("is required, and has no value");
-  throw ConfigurationError(cat("is required, and the environment variable ", variable, " is unset or empty"));
+  if (variable.empty())
+    throw ConfigurationError("is required, and has no value; give it with --prop, with --config or in the code");
+  throw ConfigurationError(cat("is required, and the environment variable ", variable,
+                               " is unset or empty; set it, or give the prop with --config"));
 }
 
 }  // namespace detail

@@ -128,9 +128,8 @@ class StandaloneRun {
       if (!outcome.response) outcome.response = success_response();
       return false;
     }
-    if (const auto rejected = caught_as<Rejected>(outcome.exception);
-        rejected && rejected->status >= 200 && rejected->status < 600) {
-      outcome.response = error_response(rejected->status, std::exchange(outcome.error, {}));
+    if (const auto status = rejection(outcome.exception)) {
+      outcome.response = error_response(*status, std::exchange(outcome.error, {}));
       outcome.exception = nullptr;
       return true;
     }

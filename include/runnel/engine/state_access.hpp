@@ -21,14 +21,12 @@ inline void check_size(const Value& value, std::string_view what, std::string_vi
 }
 
 /// `now + duration`, where a duration that is meant as for ever does not overflow.
-inline Time after(Time now, Duration duration) {
-  return now + std::clamp<Duration>(duration, {}, std::chrono::years(1000));
-}
+inline Time after(Time now, Duration duration) { return now + bounded(std::max(duration, Duration())); }
 
 /// A db and data stores, over a transaction that the derived class supplies.
 class StoredState : public StateAccess {
  public:
-  explicit StoredState(std::string_view deployment) : deployment_(deployment) {}
+  StoredState(std::string_view deployment, const Limits& limits) : owner_(deployment), limits_(limits) {}
 
   Value get(std::string_view store, std::string_view key) final {
     auto value = open(store).get(locate(store, key));
@@ -37,9 +35,9 @@ class StoredState : public StateAccess {
   }
 
   void set(std::string_view store, std::string_view key, const Value& value, std::optional<Duration> ttl) final {
-    auto& transaction = open(store);
     if (!is_utf8(key)) throw ValueError(cat("the key \"", printable(key), "\" is not valid UTF-8"));
-    check_size(value, "the value of the key", key, transaction.world().limits);
+    check_size(value, "the value of the key", key, limits_);
+    auto& transaction = open(store);
     auto place = locate(store, key);
     std::optional<Time> expires;
     if (value.exists()) expires = ttl ? after(transaction.now(), *ttl) : transaction.entry(place).expires;
@@ -81,15 +79,16 @@ class StoredState : public StateAccess {
   virtual void close(std::string_view /*store*/) {}
 
   [[nodiscard]] std::string scope_of(std::string_view store) const {
-    return store.empty() ? Keys{deployment_}.scope() : Keys::store(store);
+    return store.empty() ? Keys{owner_}.scope() : Keys::store(store);
   }
 
  private:
   [[nodiscard]] std::string locate(std::string_view store, std::string_view key) const {
-    return store.empty() ? Keys{deployment_}.db(key) : Keys::store(store, key);
+    return store.empty() ? Keys{owner_}.db(key) : Keys::store(store, key);
   }
 
-  std::string deployment_;
+  std::string owner_;
+  const Limits& limits_;
 };
 
 /// State as seen from outside a run. Each call is its own durable transaction.
@@ -97,7 +96,7 @@ class DirectState final : public StoredState {
  public:
   /// Without `writes`, it takes no hold, and so never waits for a run.
   DirectState(World& world, std::string_view deployment, bool writes)
-      : StoredState(deployment), world_(world), writes_(writes) {}
+      : StoredState(deployment, world.limits), world_(world), writes_(writes) {}
 
  private:
   Transaction& open(std::string_view store) override {

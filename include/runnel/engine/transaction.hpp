@@ -78,6 +78,13 @@ class Transaction {
   /// Gives up what has not been committed.
   Changes take_changes() { return std::exchange(changes_, {}); }
 
+  /// Drops all holds and all that is not committed, and goes on with a new session, as after one has expired.
+  void start_over() {
+    session_ = world_.storage.session();
+    changes_.clear();
+    failure_ = nullptr;
+  }
+
   /// Makes every later call throw `reason`.
   void abandon(std::exception_ptr reason) { failure_ = std::move(reason); }
 

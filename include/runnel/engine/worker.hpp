@@ -115,7 +115,12 @@ class Worker {
     const auto head = occupant.exists() ? RunQueue::Head{occupant["run"].str()} : queue_.take();
     if (!head.run_id) return come_back_at(head.next_due, head.is_throttled ? Turn::held_back : Turn::nothing_is_ready);
 
-    auto record = RunRecord::load(transaction_, keys_, *head.run_id);
+    const auto stored = transaction_.get(keys_.run(*head.run_id));
+    if (!stored.exists()) {  // It was queued while `remove` deleted the workflow's runs.
+      transaction_.remove(slot);
+      return Turn::ran;
+    }
+    auto record = RunRecord::from(stored);
     const bool was_interrupted = occupant.exists() && !occupant.contains("due");
     const auto verdict = was_interrupted ? judge_interruption(record, holder_was_stuck) : nullptr;
     // Runs that a crash keeps taking along go one at a time, so that only the one that causes it is failed.

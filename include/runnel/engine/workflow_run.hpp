@@ -144,7 +144,7 @@ class WorkflowRun {
              .links = [&] { return links(); },
              .handlers = run_.handlers});
 
-    const auto& outcome = run.execute_step(steps, step_context(), [&](Step& argument) {
+    auto& outcome = run.execute_step(steps, step_context(), [&](Step& argument) {
       if (step.code) return step.code(argument);
       if (configuration && secrets) {
         *configuration = step.configure(steps, world.environment);
@@ -155,6 +155,11 @@ class WorkflowRun {
     if (deadline.is_overrun()) throw Overrun(step.name, deadline.limit());
     transaction_.expire_in(2 * Transaction::usual_patience);
 
+    if (configuration && secrets && !configuration->secrets.empty()) {
+      // A secret that only this step was given could not be put back after a restart, so it stays masked from here on.
+      for (auto* output : {&outcome.result, &outcome.exports})
+        *output = workflow_.secrets.unseal(secrets->seal(*output));
+    }
     run_.crashes = 0;
     collect(outcome);
     const auto* next = outcome.exception ? after_failure(step, started, outcome) : after_success(started, outcome);
@@ -226,15 +231,13 @@ class WorkflowRun {
 
   const PlannedStep* after_failure(const PlannedStep& step, Time started, const Outcome& outcome) {
     const auto& exception = outcome.exception;
-    const auto retry = step.options.retry.value_or(plan_.options().retry);
-    if (const auto rejected = caught_as<Rejected>(exception);
-        rejected && rejected->status >= 200 && rejected->status < 600) {
+    if (const auto status = rejection(exception)) {
       save_step(transaction_, keys_, run_, run_.place, started, outcome, {});
-      reject(rejected->status, outcome.error);
+      reject(*status, outcome.error);
       return nullptr;
     }
-    const bool retries = run_.failures + 1 < retry.attempts && !caught_as<ConfigurationError>(exception) &&
-                         !caught_as<Timeout>(exception);
+    const auto wait = plan_.retry_wait(step, run_.failures + 1);
+    const bool retries = wait && !caught_as<ConfigurationError>(exception) && !caught_as<Timeout>(exception);
     const bool goes_on = step.options.may_fail && !retries;
     const auto output = goes_on ? Value{{"$error", outcome.error}} : Value();
     save_step(transaction_, keys_, run_, run_.place, started, outcome,
@@ -251,7 +254,8 @@ class WorkflowRun {
     }
     if (retries) {
       run_.status = RunStatus::retrying;
-      set_aside(after(transaction_.now(), backoff(retry.backoff, ++run_.failures, retry.max_backoff)));
+      ++run_.failures;
+      set_aside(after(transaction_.now(), *wait));
     } else {
       outcome_.exception = exception;
       outcome_.error = message;
@@ -260,18 +264,23 @@ class WorkflowRun {
     return nullptr;
   }
 
-  /// An answer, not a failure. As with a source, a request that is answered 4xx is not kept.
+  /// An answer, not a failure.
   void reject(int status, const std::string& message) {
-    if (run_.caller_waits && status / 100 == 4) transaction_.remove(keys_.input(run_.id));
-    answer_caller(error_response(status, message));
-    end(RunStatus::exited, message);
+    if (!run_.caller_waits) {
+      transaction_.world().observer.logged(
+          workflow_.name, run_.id,
+          cat(run_.current_step(), " rejected the event (", message,
+              "), but its sender has had an answer; reject it in a source, or use webhook({.custom_response = true})"));
+    }
+    end(RunStatus::exited, message, error_response(status, message));
   }
 
-  /// With `response`, or else with what a step gave, or else with success.
-  void answer_caller(std::optional<Response> response = {}) {
-    if (!std::exchange(run_.caller_waits, false)) return;
+  /// With `response`, or else with what a step gave, or else with success. True if the answer is a 4xx.
+  bool answer_caller(std::optional<Response> response = {}) {
+    if (!std::exchange(run_.caller_waits, false)) return false;
     if (!response) response = load_reply(transaction_, workflow_, run_.id, false);
     store_reply(transaction_, workflow_, run_.id, response.value_or(success_response()), true);
+    return response && response->status / 100 == 4;
   }
 
   /// Has the run go on at `due`. Where order is strict, it keeps its slot, so that no later run overtakes it.
@@ -300,9 +309,10 @@ class WorkflowRun {
         answer_to_links(transaction_, keys_, run_).exists() ? keys_.ready(run_.id) : keys_.timed(due, run_.id), true);
   }
 
-  void end(RunStatus status, std::string reason = {}) {
-    answer_caller(status == RunStatus::failed ? std::optional(error_response(500, "the run failed", run_.id))
-                                              : std::nullopt);
+  /// As with a source, a request that is answered 4xx is not kept.
+  void end(RunStatus status, std::string reason = {}, std::optional<Response> response = {}) {
+    if (status == RunStatus::failed) response = error_response(500, "the run failed", run_.id);
+    if (answer_caller(std::move(response))) transaction_.remove(keys_.input(run_.id));
     transaction_.remove(slot_);
     run_.due.reset();
     if (status == RunStatus::failed) return fail_run(transaction_, keys_, run_, outcome_.error);

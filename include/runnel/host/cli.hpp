@@ -40,7 +40,7 @@ class CommandLine {
     } catch (const CLI::Success& help) {
       return app_.exit(help);
     } catch (const CLI::ParseError& error) {
-      tell(cat("error: ", explain(error), "\nRun with --help to see the commands and options."));
+      tell_error(cat(explain(error), "\nRun with --help to see the commands and options."));
       return exit_misused;
     }
     if (!config_file_.empty()) context_.options.config = read_json_file("--config", config_file_);
@@ -240,7 +240,7 @@ inline int cli(const Project& project, int argc, const char* const* argv,
   try {
     return detail::CommandLine(project, std::move(defaults)).execute(argc, argv);
   } catch (const std::exception& error) {
-    detail::tell(detail::cat("error: ", error.what()));
+    detail::tell_error(error.what());
     return dynamic_cast<const ConfigurationError*>(&error) != nullptr ? detail::exit_misused : detail::exit_failed;
   }
 }

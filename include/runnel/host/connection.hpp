@@ -63,7 +63,7 @@ class Connection final : public httplib::Stream {
   bool enter(Phase phase, Duration time_limit) {
     const std::scoped_lock lock(mutex_);
     phase_ = phase;
-    deadline_ = Steady::now() + std::min<Duration>(time_limit, std::chrono::years(100));
+    deadline_ = Steady::now() + bounded(time_limit);
     return !given_up_;
   }
 

@@ -12,6 +12,7 @@
 
 #include "runnel/backends/files.hpp"
 #include "runnel/core/charset.hpp"
+#include "runnel/core/secret.hpp"
 #include "runnel/core/value.hpp"
 
 namespace runnel::detail {
@@ -35,6 +36,15 @@ inline void tell(std::string_view message) {
   std::string text;
   for (const auto line : split(message, '\n')) text += printable(line) + '\n';
   std::fwrite(text.data(), 1, text.size(), stderr);
+}
+
+/// A message may quote an argument that was out of place, and that may be a database's URL with its password.
+inline void tell_error(std::string message) {
+  for (auto at = message.find("://"); at != message.npos; at = message.find("://", at + 3)) {
+    const auto user = std::string_view(message).substr(at + 3, message.find_first_of(" \n", at) - at - 3).rfind('@');
+    if (user != message.npos) message.replace(at + 3, user, masked);
+  }
+  tell("error: " + message);
 }
 
 /// `-` is stdin. Throws a `ConfigurationError` that names `flag` and the file.

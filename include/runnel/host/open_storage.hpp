@@ -21,7 +21,7 @@ inline bool is_postgres_url(std::string_view data) {
   return lower.starts_with("postgresql://") || lower.starts_with("postgres://");
 }
 
-inline bool is_folder(std::string_view data) { return data != in_memory && !is_postgres_url(data); }
+inline bool is_folder(std::string_view data) { return data != in_memory && data.find("://") == data.npos; }
 
 /// Whether `data` is a folder in which nothing has been stored yet.
 inline bool is_unused_folder(const std::string& data) {

@@ -113,6 +113,9 @@ class Scheduler {
       const bool clock_jumped = std::chrono::abs(offset - std::exchange(clock_offset, offset)) > recheck;
       const bool sweeps = elapsed >= next_sweep;
       if (sweeps) next_sweep = elapsed + recheck;
+      if (sweeps && is_shared && !finding_ && runtime_.world().storage.health().failure.empty()) {
+        finding_ = threads_.run([this] { find_unsettled_sources(); });
+      }
       if (elapsed >= next_prune && !std::exchange(pruning_, true)) {
         next_prune = elapsed + runtime_.options().prune_interval;
         pruning_ = threads_.run([this] { prune(); });
@@ -153,6 +156,21 @@ class Scheduler {
     const std::scoped_lock lock(mutex_);
     job.poll_stuck_at.reset();
     set_due(job.poll_due, earliest(job.poll_due, due));
+    if (job.deployment.workflow && job.workers == 0) add_worker(job);  // It may only now have become active.
+  }
+
+  /// Takes up the hooks of a host that has died, for sources that have no timer to bring them here.
+  void find_unsettled_sources() {
+    guarded("scheduler", [&] {
+      for (const auto& [name, job] : jobs_) {
+        if (!stopping_ && job.deployment.is_source() && !job.deployment.timetable &&
+            !engine_.is_settled(job.deployment))
+          wake(name);
+      }
+      return std::nullopt;
+    });
+    const std::scoped_lock lock(mutex_);
+    finding_ = false;
   }
 
   /// The slots in storage are what limits concurrency. This only spares threads, and leaves other hosts their part.
@@ -225,6 +243,7 @@ class Scheduler {
   Time next_look_;
   bool started_ = false;
   bool pruning_ = false;
+  bool finding_ = false;
   std::atomic<bool> stopping_ = false;
 };
 

@@ -89,7 +89,9 @@ class Pages {
     if (detail::origin_of(position_) != detail::origin_of(first_.url)) {
       return {.url = position_, .timeout = first_.timeout, .retry = first_.retry};
     }
-    request.url = position_;
+    const detail::UrlParts next(position_);
+    request.url = detail::cat(next.scheme, "://", detail::UrlParts(first_.url).authority, next.path,
+                              next.query.empty() ? "" : "?", next.query);
     request.query = {};
     const auto linked = detail::whole_query(request);
     for (const auto& [name, value] : detail::whole_query(first_)) {
@@ -98,8 +100,9 @@ class Pages {
     return request;
   }
 
-  /// A link often repeats the query that it answers. Without the credentials in that, it is safe to store and to
-  /// follow anywhere; at home they are added again. What the link before brought, such as a `scroll_token`, stays.
+  /// A link often repeats the query that it answers. Without the credentials in that, or a login, it is safe to store
+  /// and to follow anywhere; at home they are added again. What the link before brought, such as a `scroll_token`,
+  /// stays.
   [[nodiscard]] std::string without_our_credentials(std::string_view link, const Reply& reply) const {
     const auto is_in = [](const Fields& fields, const Fields::Field& entry) {
       return std::find(fields.begin(), fields.end(), entry) != fields.end();
@@ -107,7 +110,8 @@ class Pages {
     const auto given = detail::whole_query(first_);
     const auto sent = detail::whole_query({.url = reply.url});
     const auto linked = detail::whole_query({.url = position_});
-    return detail::without_entries(link, [&](const std::string& name, const std::string& value) {
+    return detail::without_entries(detail::without_credentials(link), [&](const std::string& name,
+                                                                          const std::string& value) {
       const Fields::Field entry{name, value};
       return detail::names_a_credential(name) && (is_in(given, entry) || (is_in(sent, entry) && !is_in(linked, entry)));
     });

@@ -178,14 +178,17 @@ class Poll {
     return items;
   }
 
-  /// The wrong `order` would lose items without a sign. A few that are out of place, such as pinned ones, may pass.
+  /// The wrong `order` would lose items without a sign. So would a new item that is pinned to the top of an
+  /// oldest-first list, by taking the cursor past the pages that follow.
   void check_order(const std::vector<Item>& oldest_first) const {
+    const auto is_past_the_last = [&](const Item& item) { return item.stamp > oldest_first.back().stamp; };
     int rises = 0;
     for (std::size_t i = 1; i < oldest_first.size(); ++i) {
       const auto step = oldest_first[i].stamp <=> oldest_first[i - 1].stamp;
       if (std::is_neq(step)) rises += std::is_gt(step) ? 1 : -1;
     }
-    if (rises >= 0) return;
+    if (rises >= 0 && (is_newest_first() || std::none_of(oldest_first.begin(), oldest_first.end(), is_past_the_last)))
+      return;
     throw ConfigurationError(cat("the API does not list its items ", is_newest_first() ? "newest" : "oldest",
                                  " first by Feed::stamp; correct that, Feed::order or the request"));
   }

@@ -60,7 +60,7 @@ class Holds {
     void expire_in(Duration duration) {
       const std::scoped_lock guard(holds_.mutex_);
       const auto now = Steady::now();
-      if (now < expires_.load()) expires_ = now + std::min(duration, forever);
+      if (now < expires_.load()) expires_ = now + bounded(duration);
     }
 
     /// The held scope that `key` lies under, or null.
@@ -80,14 +80,13 @@ class Holds {
     }
 
    private:
-    static constexpr Duration forever = std::chrono::years(100);
     static constexpr std::chrono::microseconds longest_spin{10};
 
     /// True once `lock` is free or its owner has expired.
     bool wait_for_turn(Lock& lock, std::unique_lock<std::mutex>& guard, Duration patience) {
       // The owner, and so its expiry, can change without this waiter being woken.
       constexpr std::chrono::seconds recheck{1};
-      const auto deadline = Steady::now() + std::min(patience, forever);
+      const auto deadline = Steady::now() + bounded(patience);
       // Most runs end sooner than a thread can go to sleep and be woken.
       guard.unlock();
       for (const auto end = std::min(deadline, Steady::now() + longest_spin);
@@ -116,6 +115,12 @@ class Holds {
     std::vector<Locks::iterator> held_;
     std::atomic<Steady::time_point> expires_ = Steady::time_point::max();
   };
+
+  [[nodiscard]] bool is_held(const std::string& scope) const {
+    const std::scoped_lock guard(mutex_);
+    const auto lock = locks_.find(scope);
+    return lock != locks_.end() && lock->second.owner != nullptr;
+  }
 
   /// How many holds belong, or belonged, to sessions that are still running past their time.
   [[nodiscard]] std::size_t stuck() const {

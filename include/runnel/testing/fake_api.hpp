@@ -59,7 +59,8 @@ class FakeApi final : public detail::Transport {
 
   explicit FakeApi(detail::Clock& clock) : clock_(clock) {}
 
-  /// A route matches a URL without its query. A later one for the same method and URL replaces an earlier one.
+  /// A route matches a URL without its query. `*` stands for any method, or any URL. Of several that match, the last
+  /// one that was added is used.
   Route& on(std::string_view method, std::string_view url) {
     auto& route = routes_.emplace_front();
     route.method_ = detail::upper_case(method);
@@ -69,6 +70,7 @@ class FakeApi final : public detail::Transport {
 
   /// All that was sent, in order. `url` is whole, and `query` has its entries, decoded.
   [[nodiscard]] const std::vector<Request>& requests() const { return requests_; }
+  void clear_requests() { requests_.clear(); }
 
   Reply send(const Request& outgoing, std::size_t max_reply_size) override {
     auto request = outgoing;
@@ -76,7 +78,8 @@ class FakeApi final : public detail::Transport {
     requests_.push_back(request);
     const auto url = without_query(request.url);
     const auto route = std::find_if(routes_.begin(), routes_.end(), [&](const Route& candidate) {
-      return candidate.method_ == request.method && candidate.url_ == url && !candidate.answers_.empty();
+      return (candidate.method_ == request.method || candidate.method_ == "*") &&
+             (candidate.url_ == url || candidate.url_ == "*") && !candidate.answers_.empty();
     });
     if (route == routes_.end())
       throw detail::TransportRefusal("the fake API has no route for it; add one with sandbox.api.on(...).reply(...)");
