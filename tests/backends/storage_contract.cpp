@@ -122,10 +122,10 @@ void takes_the_holds_of_a_stuck_session(Storage& storage, Storage& other) {
 }
 
 void counts_exactly_from_many_threads(Storage& storage, Storage& other) {
-  constexpr int threads = 8;
-  constexpr int each = 100;
+  constexpr std::size_t threads = 8;
+  constexpr std::size_t each = 100;
   const auto count = [](Storage& through) {
-    for (int i = 0; i < each; ++i) {
+    for (std::size_t i = 0; i < each; ++i) {
       const auto session = through.session();
       if (session->hold("count/", 1min) == Held::no) return;
       const auto number = session->get("count/n").value.value_or(0) + 1;

@@ -343,7 +343,7 @@ TEST_CASE("PostgreSQL that cannot be used is refused with the cause, and never w
   const auto address = "@127.0.0.1:" + std::to_string(server->port()) + "/postgres";
   CHECK_THAT(refusal("postgresql://runnel:hunter2" + address), says("password authentication failed"));
   for (const std::string password : {"a@hunter2", "hunter2/a", "hunter%zz"})
-    CHECK_THAT(refusal("postgresql://runnel:" + password + address), says("malformed"));
+    CHECK_THAT(refusal(rn::detail::cat("postgresql://runnel:", password, address)), says("malformed"));
 
   const auto url = "postgresql://runnel:hunter2" + address;
   CHECK_THAT(run(program, {"serve", url}).err, says("no deployment") && !says("hunter"));

@@ -2,6 +2,7 @@
 #include <list>
 
 #include "support/inbox.hpp"
+#include "support/sanitizers.hpp"
 
 namespace tests::limits {
 
@@ -171,6 +172,7 @@ TEST_CASE("A new client is served beside 2000 idle ones, where the open-file lim
   CHECK(idle.front().request({.url = "/inbox"}).status == 200);
 }
 
+#ifndef RUNNEL_SANITIZED  // UBSan opens a pipe to check a virtual call, and reports an error if it cannot.
 TEST_CASE("A host that runs out of files accepts again once it has some") {
   Process server(serve_under("-n 64"));
   std::list<Client> idle;
@@ -181,5 +183,6 @@ TEST_CASE("A host that runs out of files accepts again once it has some") {
   idle.clear();
   CHECK(late.receive().status == 200);
 }
+#endif
 
 }  // namespace tests::limits

@@ -1,12 +1,8 @@
 #include "support/inbox.hpp"
+#include "support/sanitizers.hpp"
 
 // Sanitizers keep freed memory, and only Linux tells a process's peak in this way.
-#ifdef __has_feature
-#if __has_feature(address_sanitizer) || __has_feature(thread_sanitizer)
-#define RUNNEL_SANITIZED
-#endif
-#endif
-#if defined(__linux__) && !defined(RUNNEL_SANITIZED) && !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+#if defined(__linux__) && !defined(RUNNEL_SANITIZED)
 
 namespace tests::memory {
 

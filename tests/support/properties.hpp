@@ -16,6 +16,8 @@
 #include <string_view>
 #include <vector>
 
+#include <runnel/core/cron.hpp>
+#include <runnel/core/decode.hpp>
 #include <runnel/runnel.hpp>
 
 namespace tests::properties {

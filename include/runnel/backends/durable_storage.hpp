@@ -109,7 +109,7 @@ class DurableStorage final : public Storage {
   }
 
   /// Fails all that has not been written yet, and has everything read afresh.
-  void abandon(const std::exception_ptr& reason) {
+  void abandon(const std::string& reason) {
     const std::scoped_lock turn(writer_, mutex_);
     fail_open_batch(reason);
   }
@@ -125,8 +125,13 @@ class DurableStorage final : public Storage {
     Changes changes;
     std::atomic<bool> has_writer = false;
     std::atomic<bool> has_failed = false;
-    std::promise<void> promise;
-    std::shared_future<void> written = promise.get_future();
+    std::promise<std::string> promise;
+    std::shared_future<std::string> failure = promise.get_future();  ///< Empty once it has been written.
+
+    /// Each waiter gets an exception of its own, since one object is not safe to throw on many threads.
+    void wait() const {
+      if (const auto reason = std::shared_future(failure).get(); !reason.empty()) throw StorageError(reason);
+    }
   };
 
   class DurableSession final : public Session {
@@ -190,7 +195,7 @@ class DurableStorage final : public Storage {
    private:
     /// Batches are written in order, and one that fails takes the next along, so the latest stands for all.
     void depend_on(const std::shared_ptr<Batch>& batch) {
-      if (needed_ && needed_->has_failed) needed_->written.get();
+      if (needed_ && needed_->has_failed) needed_->wait();
       if (!needed_ || needed_->number < batch->number) needed_ = batch;
     }
 
@@ -211,7 +216,7 @@ class DurableStorage final : public Storage {
 
   void sync(const std::shared_ptr<Batch>& batch) {
     if (!batch->has_writer.exchange(true)) write(batch);
-    std::shared_future(batch->written).get();
+    batch->wait();
   }
 
   void write(const std::shared_ptr<Batch>& batch) {
@@ -223,11 +228,10 @@ class DurableStorage final : public Storage {
     try {
       database_->write(batch->changes);
     } catch (const std::exception& error) {
-      const auto reason = std::make_exception_ptr(StorageError(error.what()));
       lock.lock();
       failure_ = error.what();
-      fail(*std::exchange(writing_, nullptr), reason);
-      return fail_open_batch(reason);
+      fail(*std::exchange(writing_, nullptr), failure_);
+      return fail_open_batch(failure_);
     }
     lock.lock();
     for (const auto& [key, entry] : batch->changes) {
@@ -237,16 +241,16 @@ class DurableStorage final : public Storage {
     writing_.reset();
     lock.unlock();
     turn.unlock();
-    batch->promise.set_value();
+    batch->promise.set_value({});
     batch->changes.clear();
   }
 
-  static void fail(Batch& batch, const std::exception_ptr& reason) {
-    batch.promise.set_exception(reason);
+  static void fail(Batch& batch, const std::string& reason) {
+    batch.promise.set_value(reason.empty() ? "the write failed" : reason);
     batch.has_failed = true;
   }
 
-  void fail_open_batch(const std::exception_ptr& reason) {
+  void fail_open_batch(const std::string& reason) {
     fail(*std::exchange(open_, std::make_shared<Batch>(open_->number + 1)), reason);
     cache_.clear();
     ++cache_epoch_;

@@ -176,7 +176,7 @@ class PostgresStorage final : public Storage {
     while (!closing_) {
       try {
         if (!leases_.failure().empty()) {
-          local_.abandon(std::make_exception_ptr(StorageError(leases_.failure())));
+          local_.abandon(leases_.failure());
           join();
         }
         tend();
