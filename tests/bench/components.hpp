@@ -81,7 +81,7 @@ struct Burst : rn::Source<> {
 
 /// Polls a list that is newest first.
 struct Poll : rn::Source<> {
-  static constexpr rn::Meta meta{.key = "poll", .dedupe = rn::Dedupe::unique, .timeout = 10min};
+  static constexpr rn::Meta meta{.key = "poll", .timeout = 10min};
   rn::DatabaseService db{this, "db"};
   rn::Prop<std::string> url{this, "url", {.default_value = ""}};
 

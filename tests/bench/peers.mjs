@@ -70,7 +70,7 @@ export async function backlog() {
 }
 
 export async function postgres() {
-  const folder = mkdtempSync(`${process.env.BENCH_POSTGRES_DIR ?? tmpdir()}/runnel-bench-`);
+  const folder = mkdtempSync(`${tmpdir()}/runnel-bench-`);
   const bin = (await run('sh', ['-c', 'dirname "$(command -v initdb || ls -d /usr/lib/postgresql/*/bin/initdb | tail -n 1)"'])).trim();
   const asUser = process.getuid() === 0 ? ['runuser', '-u', 'nobody', '--'] : ['env'];
   const tool = (/** @type {string} */ name, /** @type {string[]} */ ...args) => run(asUser[0], [...asUser.slice(1), `${bin}/${name}`, ...args], { cwd: folder });
@@ -84,7 +84,7 @@ export async function postgres() {
   await tool('pg_ctl', 'start', '-D', folder, '--wait', '--log=log', '-o', `-c listen_addresses=127.0.0.1 -c unix_socket_directories= -p ${port}`);
   let databases = 0;
   const fresh = async () => {
-    await tool('createdb', '-h', '127.0.0.1', '-p', String(port), '-U', 'bench', `trial${++databases}`);
+    await run('psql', [`postgresql://bench@127.0.0.1:${port}/postgres`, '-c', `CREATE DATABASE trial${++databases}`]);
     return `postgresql://bench@127.0.0.1:${port}/trial${databases}`;
   };
   try {

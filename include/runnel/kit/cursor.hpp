@@ -19,7 +19,7 @@ namespace runnel::detail {
 /// An item's place in its feed. Times and numbers compare as such, even in strings, and other text by its bytes.
 class Stamp {
  public:
-  explicit Stamp(const Value& value) : value_(Value::parse(value.json_text())), text_(value.str()) {
+  explicit Stamp(const Value& value) : value_(detached(value)), text_(value.str()) {
     time_ = parse_rfc3339(text_);
     if (value.is_number() || text_.find_first_of("eE") == std::string::npos) number_ = Decimal::parse(text_);
   }
