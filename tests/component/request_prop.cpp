@@ -134,8 +134,8 @@ struct Subscriber : rn::Source<> {
 TEST_CASE("Any change to a request but its credential runs the hooks, and deactivate gets the old request") {
   rn::Sandbox sandbox;
   sandbox.api.on("*", "*").reply({});
-  const auto deploy = [&](const std::string& url, const std::string& token) {
-    rn::Runner<Subscriber>(sandbox, {{"call", {{"url", url}, {"auth", {{"type", "bearer"}, {"token", token}}}}}})
+  const auto deploy = [&](const std::string& target, const std::string& token) {
+    rn::Runner<Subscriber>(sandbox, {{"call", {{"url", target}, {"auth", {{"type", "bearer"}, {"token", token}}}}}})
         .deploy();
   };
   deploy("https://a.example/?repo=1", "first-token");
