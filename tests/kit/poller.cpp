@@ -313,6 +313,68 @@ TEST_CASE("items that fill up the last numbered page between two runs are not lo
   CHECK(Api::tick(source) == ids(16, 25));
 }
 
+struct Weather : rn::App {
+  using App::App;
+  rn::Prop<rn::Secret> key{this, "key"};
+  rn::Prop<bool> authorizes{this, "authorizes"};
+
+  std::string base_url() const override { return "https://api.example"; }
+  void authorize(rn::Request& request) const override {
+    if (*authorizes) request.query.add("appid", key->reveal());
+  }
+};
+
+struct Linked : rn::Source<> {
+  static constexpr rn::Meta meta{.key = "linked", .version = "1.0.0", .timeout = 45s};
+  Weather app{this, "app"};
+  rn::Prop<bool> newest_first{this, "newestFirst"};
+  rn::Timer timer{this, "timer", {.interval = 24h}};
+  rn::DatabaseService db{this, "db"};
+
+  void run(const rn::TimerEvent& /*tick*/) {
+    rn::Request request{.url = "/linked"};
+    if (!*app.authorizes) request.query.add("appid", app.key->reveal());
+    const rn::Feed feed{.request = [&](const rn::Value& /*since*/) { return request; },
+                        .paging = rn::by_next_url("link"),
+                        .items = "data",
+                        .order = *newest_first ? rn::Order::newest_first : rn::Order::oldest_first};
+    rn::poll(app, db, feed, [&](const rn::Value& item) { emit(item["id"]); });
+  }
+};
+
+TEST_CASE_METHOD(Api, "a key that links repeat is not stored under any name, and a backlog goes on with a new one") {
+  const bool authorizes = GENERATE(false, true);
+  const std::string later_key = GENERATE("first-k3y", "second-k3y");
+  std::string key = "first-k3y";
+  const auto linking = [&](const rn::Request& request) -> rn::Response {
+    if (request.query.get("appid") != key) return {.status = 401};
+    const auto page = answer(request).body.json();
+    const auto link = page["next"].truthy() ? "?appid=" + key + "&from=" + page["next"].str() : "";
+    return {.body = {{"data", page["data"]}, {"link", link}}};
+  };
+  sandbox.api.on("GET", "https://api.example/linked").handle(linking, 10s);
+  const auto with_key = [&] {
+    return rn::Value{{"app", {{"key", key}, {"authorizes", authorizes}}}, {"newestFirst", newest_first}};
+  };
+  add_distinct(100);
+  {
+    rn::Runner<Linked> source(sandbox, with_key());
+    CHECK_THROWS_AS(source.tick(), rn::Timeout);
+    std::string stored;
+    for (const auto& name : source.db().keys()) stored += source.db().get(name).json_text();
+    CHECK_THAT(stored, says("from=40") && !says("k3y"));
+  }
+
+  key = later_key;
+  const auto sent = sandbox.api.requests().size();
+  rn::Runner<Linked> source(sandbox, with_key());
+  finish(source);
+  CHECK(ids_of(source.events()) == ids(1, 100));
+  // To an oldest-first poll, a request that has changed may have been narrowed by the cursor.
+  const bool starts_over = !newest_first && !authorizes && key == "second-k3y";
+  CHECK(sandbox.api.requests().at(sent).query.get("from").value_or("0") == (starts_over ? "0" : "40"));
+}
+
 template <class Source>
 void check_under_faults(Api& api, unsigned seed) {
   std::mt19937 random(seed);

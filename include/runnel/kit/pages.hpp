@@ -13,6 +13,7 @@
 
 #include "runnel/component/app.hpp"
 #include "runnel/component/prop_types.hpp"
+#include "runnel/kit/bookmark.hpp"
 #include "runnel/kit/paging.hpp"
 
 namespace runnel {
@@ -50,15 +51,19 @@ class Pages {
       : fetch_([&client](const Request& outgoing) { return client.fetch(outgoing); }),
         first_(std::move(request)),
         paging_(std::move(paging)),
-        position_(std::move(bookmark)) {
-    if constexpr (std::derived_from<C, App>) first_.url = client.full_url(first_.url);
+        bookmark_(std::move(bookmark)) {
+    if constexpr (std::derived_from<C, App>) {
+      app_ = &client;
+      first_.url = client.full_url(first_.url);
+    }
+    position_ = bookmark_.empty() || paging_.turn ? bookmark_ : detail::from_bookmark(bookmark_, first_);
   }
 
   [[nodiscard]] Iterator begin() { return Iterator(*this); }
   [[nodiscard]] std::default_sentinel_t end() const { return {}; }
 
   /// Where the page after the latest one is, for a later run to start from. Empty if there is none.
-  [[nodiscard]] const std::string& bookmark() const { return position_; }
+  [[nodiscard]] const std::string& bookmark() const { return bookmark_; }
 
  private:
   std::optional<Reply> read() {
@@ -76,6 +81,7 @@ class Pages {
     const auto next = paging_.next ? paging_.next(request, reply).str() : "";
     is_done_ = next.empty();
     position_ = is_done_ || paging_.turn ? next : without_our_credentials(detail::resolve_url(reply.url, next), reply);
+    bookmark_ = is_done_ || paging_.turn ? next : detail::to_bookmark(position_, first_);
     return reply;
   }
 
@@ -100,18 +106,35 @@ class Pages {
     return request;
   }
 
-  /// A link often repeats the query that it answers. Without the credentials in that, or a login, it is safe to store
-  /// and to follow anywhere; at home they are added again. What the link before brought, such as a `scroll_token`,
-  /// stays.
-  [[nodiscard]] std::string without_our_credentials(std::string_view link, const Reply& reply) const {
-    const auto is_in = [](const Fields& fields, const Fields::Field& entry) {
-      return std::find(fields.begin(), fields.end(), entry) != fields.end();
-    };
+  static bool is_in(const Fields& fields, const Fields::Field& entry) {
+    return std::find(fields.begin(), fields.end(), entry) != fields.end();
+  }
+
+  /// What the app adds to the query. It is asked once, since `authorize` may have to fetch a token.
+  const Fields& added_by_app() {
+    if (added_by_app_) return *added_by_app_;
+    auto authorized = first_;
+    if (app_ != nullptr && detail::origin_of(first_.url) == detail::origin_of(app_->base_url()))
+      app_->authorize(authorized);
+    const auto given = detail::whole_query(first_);
+    auto& added = added_by_app_.emplace();
+    for (const auto& entry : detail::whole_query(authorized)) {
+      if (!is_in(given, entry)) added.add(entry.name, entry.value);
+    }
+    return added;
+  }
+
+  /// A link often repeats the query that it answers. It loses a login, what the app adds and our entries that are
+  /// named like credentials, so that no other origin gets them; at home they are added again. What the link before
+  /// brought, such as a `scroll_token`, stays.
+  [[nodiscard]] std::string without_our_credentials(std::string_view link, const Reply& reply) {
+    const auto& added = added_by_app();
     const auto given = detail::whole_query(first_);
     const auto sent = detail::whole_query({.url = reply.url});
     const auto linked = detail::whole_query({.url = position_});
     return detail::without_entries(detail::without_credentials(link), [&](const std::string& name,
                                                                           const std::string& value) {
+      if (added.get(name)) return true;
       const Fields::Field entry{name, value};
       return detail::names_a_credential(name) && (is_in(given, entry) || (is_in(sent, entry) && !is_in(linked, entry)));
     });
@@ -127,7 +150,10 @@ class Pages {
   std::function<Reply(const Request&)> fetch_;
   Request first_;
   Paging paging_;
-  std::string position_;
+  std::string bookmark_;
+  std::string position_;  ///< Of the next page. Unlike the bookmark, it may hold secrets.
+  const App* app_ = nullptr;
+  std::optional<Fields> added_by_app_;
   std::unordered_set<std::size_t> seen_;
   std::size_t pages_read_ = 0;
   bool is_done_ = false;
