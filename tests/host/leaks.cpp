@@ -97,4 +97,32 @@ TEST_CASE("A secret that an author emits is masked in the API") {
   CHECK(host.events("careless").at(1)["event"] == "***");
 }
 
+TEST_CASE("A secret in a key is in no cursor, and paging goes on past it") {
+  const TestHost host(careless_project());
+  const std::vector<std::string> keys{"***", secret + "/1", secret + "/2", "a", "u/" + rn::url_encode(secret), "z"};
+  for (const std::string table : {"/v1/deployments/careless/state", "/v1/stores/tokens"}) {
+    for (std::size_t i = 0; i < keys.size(); ++i) host.api("PUT", table + '/' + rn::url_encode(keys[i]), i);
+    const auto page_after = [&](const std::string& cursor) {
+      return host.api("GET", table + "?limit=1&after=" + rn::url_encode(cursor));
+    };
+    std::string cursor;
+    for (std::size_t i = 0; i < keys.size(); ++i) {
+      const auto page = page_after(cursor);
+      CHECK_THAT(page.body, !says(marker));
+      CHECK(page.json()["data"][0]["value"] == i);
+      cursor = page.json()["next"].str();
+    }
+    CHECK(page_after(cursor).json()["data"] == rn::array());
+
+    for (const auto* made_up :
+         {"***", "***{}", R"(***{"value":"a","secrets":[[99,"1",0]]})", R"(***{"value":"***","secrets":[[0,"1",0]]})",
+          R"(***{"value":"***","secrets":[[1,"1",7]]})"}) {
+      CAPTURE(made_up);
+      const auto refused = page_after(made_up);
+      CHECK(refused.status == 400);
+      CHECK_THAT(refused.body, !says(marker));
+    }
+  }
+}
+
 }  // namespace tests::leaks

@@ -206,7 +206,7 @@ class Api {
     constexpr std::size_t largest_listed = 16384;
     const auto root = store.empty() ? Keys{source}.db() : Keys::store(store);
     auto range = Range::under(root + printable(call.text("prefix"))).first(call.limit()).without_values();
-    if (call.has("after")) range = std::move(range).past(root + call.text("after"));
+    if (call.has("after")) range = std::move(range).past(root + key_of(call.text("after"), runtime_.secrets()));
     Transaction transaction(world_);
     std::vector<Value> data;
     std::string key;
@@ -220,7 +220,7 @@ class Api {
                                      {"expires", unless_default(entry.expires)}})));
     }
     transaction.sync();
-    return page(data, data.size() < call.limit() ? Value() : Value(key));
+    return page(data, data.size() < call.limit() ? Value() : Value(cursor_of(key, runtime_.secrets())));
   }
 
   Value use_entry(std::string_view method, const ApiCall& call, std::string_view source, std::string_view store) {
