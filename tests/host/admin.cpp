@@ -42,6 +42,22 @@ TEST_CASE("The token is the one in RUNNEL_ADMIN_TOKEN, which may not be blank an
   CHECK_THAT(blank.err, says("RUNNEL_ADMIN_TOKEN"));
 }
 
+TEST_CASE("Where the token is not printed, the next line says where to find it") {
+  const TempFolder folder;
+  const auto said_between = [](const std::string& data, const std::string& variable) {
+    Process host(program, {"serve", "--listen", "127.0.0.1:0", "--data", data},
+                 {.environment = {"RUNNEL_ADMIN_TOKEN=" + variable}});
+    const auto inspector = rn::detail::cat("inspector on http://127.0.0.1:", host.admin_port(), "/\n");
+    const auto said = host.err();
+    REQUIRE_THAT(said, says(inspector));
+    return said.substr(0, said.find("\nlistening on ")).substr(said.find(inspector) + inspector.size());
+  };
+  CHECK(said_between(folder.path(), "") == "the admin token is in " + folder / "admin-token");
+  CHECK(std::filesystem::exists(folder / "admin-token"));
+  CHECK(said_between(folder.path(), "chosen") == "the admin token is in RUNNEL_ADMIN_TOKEN");
+  CHECK_THAT(said_between(":memory:", ""), says("set RUNNEL_ADMIN_TOKEN"));
+}
+
 TEST_CASE("The page needs no token, and comes under a strict policy") {
   const TestHost host(shop::project());
   for (const auto& [path, type] : rn::Fields{{"/", "text/html"}, {"/main.js", "text/javascript"}}) {

@@ -19,15 +19,26 @@ struct AdminAccess {
   std::string token;
 };
 
+inline std::filesystem::path admin_token_file(const std::string& data) {
+  return std::filesystem::path(data) / "admin-token";
+}
+
 /// RUNNEL_ADMIN_TOKEN; or else one that is made once and kept in the data folder.
 inline std::string admin_token(const std::string& data) {
   if (const auto given = read_variable("RUNNEL_ADMIN_TOKEN", process_environment))
     return std::string(trim(given->value.str()));
   if (!is_folder(data)) return random_token();
-  const auto path = std::filesystem::path(data) / "admin-token";
+  const auto path = admin_token_file(data);
   std::string token(trim(read_file(path).value_or("")));
   if (token.empty()) File(path, O_WRONLY | O_CREAT).replace_content((token = random_token()) + '\n');
   return token;
+}
+
+/// For a person who is not shown the token.
+inline std::string where_admin_token_is(const std::string& data) {
+  if (read_variable("RUNNEL_ADMIN_TOKEN", process_environment)) return "the admin token is in RUNNEL_ADMIN_TOKEN";
+  if (is_folder(data)) return "the admin token is in " + printable(admin_token_file(data).string());
+  return "the admin token is kept nowhere, as there is no data folder; set RUNNEL_ADMIN_TOKEN to choose one";
 }
 
 /// Says in the data folder where the admin API listens, for as long as it lives.
@@ -56,7 +67,7 @@ class AdminNotice {
                                    ", and this command writes through its admin API; stop the host, or turn that on"));
     }
     const auto given = read_variable("RUNNEL_ADMIN_TOKEN", process_environment);
-    const auto token = given ? given->value.str() : read_file(std::filesystem::path(data) / "admin-token").value_or("");
+    const auto token = given ? given->value.str() : read_file(admin_token_file(data)).value_or("");
     return AdminAccess{std::move(*url), std::string(trim(token))};
   }
 

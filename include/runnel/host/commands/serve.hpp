@@ -7,6 +7,7 @@
 #include <csignal>
 #include <cstdlib>
 #include <exception>
+#include <string>
 #include <thread>
 
 #include "runnel/host/commands/context.hpp"
@@ -15,8 +16,9 @@
 namespace runnel::detail::commands {
 
 /// The token is shown only on a terminal, so that it gets into no log.
-inline void announce(const Host& host) {
-  const auto token = ::isatty(STDERR_FILENO) != 0 ? "#token=" + url_encode(host.admin_token().reveal()) : "";
+inline void announce(const Host& host, const std::string& data) {
+  const auto token = ::isatty(STDERR_FILENO) != 0 ? "#token=" + url_encode(host.admin_token().reveal())
+                                                  : '\n' + where_admin_token_is(data);
   const auto inspector = host.admin_url().empty() ? "" : cat("inspector on ", host.admin_url(), '/', token, '\n');
   tell(cat(inspector, "listening on ", host.url()));
 }
@@ -36,7 +38,7 @@ inline int serve(const Context& context) {
   std::thread starter([&] {
     try {
       host.start();
-      if (!stopping) announce(host);
+      if (!stopping) announce(host, context.options.data);
     } catch (...) {
       if (stopping) return;
       failure = std::current_exception();
