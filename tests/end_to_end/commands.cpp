@@ -30,6 +30,52 @@ TEST_CASE("A source gets the event file as the body of a POST, and each event pr
   CHECK_THAT(refused.err, says("visits answered 429"));
 }
 
+/// Wants a badge, and emits the request as it came.
+struct Doorman : rn::Source<> {
+  static constexpr rn::Meta meta{.key = "doorman"};
+
+  rn::HttpInterface http{this, "http", {.custom_response = true}};
+  rn::Prop<rn::Secret> badge{this, "badge", {.default_value = "open: sesame"}};
+
+  void run(const rn::HttpEvent& event) {
+    if (event.header("X-Badge") != badge->reveal()) throw rn::Rejected(401, "no badge");
+    emit(rn::array(event.header("X-Tag"), event.header("Content-Type"), event.body_raw));
+    http.respond({.status = 201, .body = "welcome, " + badge->reveal()});
+  }
+};
+
+const Program doorman("doorman", rn::cli<Doorman>);
+
+TEST_CASE("The run command gives a source headers and shows its response, with or without a host") {
+  const bool is_served = GENERATE(false, true);
+  const Cli cli(doorman);
+  const auto server = is_served ? cli.serve() : nullptr;
+  const auto ran = cli({"run", "--header", "X-Badge: open: sesame", "doorman", "--header", "x-tag:[a,b]", "--header",
+                        "X-Tag: c", "--event", "-"},
+                       {.input = "{ \"n\": 1.10 }\n"});
+  CHECK(ran.code == 0);
+  REQUIRE(ran.lines().size() == 1);
+  CHECK(ran.lines()[0]["event"] == rn::array("[a,b], c", "application/json", R"({ "n": 1.10 })"));
+  CHECK(ran.err == "doorman answered 201: welcome, ***\n");
+
+  const auto refused = cli({"run", "doorman", "--header", "X-Badge: forged"});
+  CHECK(refused.code == 1);
+  CHECK(refused.out.empty());
+  CHECK_THAT(refused.err, says(R"(doorman answered 401: {"error":"no badge"})"));
+}
+
+TEST_CASE("A header that is malformed, or for what takes no request, is refused before anything runs") {
+  const Cli cli(depot::program);
+  for (const auto* line : {"no colon", "", ": value", "A: 1\nB: 2", "A: \xFF"}) {
+    const auto ran = cli({"run", "visits", "--header", line});
+    CHECK(ran.code == 2);
+    CHECK_THAT(ran.err, says("'Name: value'"));
+  }
+  for (const auto* name : {"ticker", "echo", "orders"})
+    CHECK_THAT(cli({"run", name, "--header", "A: 1"}).err, says("takes no headers"));
+  CHECK(!std::filesystem::exists(cli.data()));
+}
+
 TEST_CASE("An action prints its result to stdout, and its log to stderr with its name and run id") {
   const Cli cli(depot::program);
   const auto ran = cli({"run", "echo", "--event", "-"}, {.input = "[1, 2]"});

@@ -19,6 +19,25 @@
 
 namespace runnel::detail {
 
+/// Throws if the project has `name`, and it is an action or a workflow.
+inline void insist_on_db(const Project& project, const std::string& name) {
+  if (const auto* definition = project.find(name); definition != nullptr && !definition->is_source()) {
+    throw ConfigurationError(
+        cat('"', name, "\" is no source, so it has no db; look in its data stores, as with the store command"));
+  }
+}
+
+/// Reads the `Name: value` lines that a triggered request is to have. A message quotes none, as it may hold a token.
+inline Fields trigger_headers(const Definition& definition, const std::vector<std::string>& lines) {
+  if (!lines.empty() && (!definition.is_source() || definition.type.on_request == nullptr))
+    throw ConfigurationError(cat('"', definition.name, "\" is no source that takes requests, so it takes no headers"));
+  const auto text = join(lines, "\n");
+  auto headers = parse_header_lines(text);
+  if (!headers || headers->size() != lines.size() || !is_utf8(text))
+    throw ConfigurationError("write each header as one line of UTF-8, in the form 'Name: value'");
+  return std::move(*headers);
+}
+
 class Api {
  public:
   explicit Api(Runtime& runtime) : runtime_(runtime), engine_(runtime.engine()), world_(runtime.world()) {}
@@ -67,9 +86,7 @@ class Api {
   [[nodiscard]] History history(const ApiCall& call) const { return {world_, runtime_.known_name(call.name())}; }
 
   [[nodiscard]] const std::string& source_name(const ApiCall& call) const {
-    const auto* definition = runtime_.project().find(call.name());
-    if (definition != nullptr && !definition->is_source())
-      throw ConfigurationError(cat('"', call.name(), "\" is no source, so it has no db; look in its data stores"));
+    insist_on_db(runtime_.project(), call.name());
     return runtime_.known_name(call.name());
   }
 
@@ -136,12 +153,25 @@ class Api {
     return {std::shared_ptr<void>(), &served};
   }
 
+  /// Of a custom response or a refusal. Other answers say nothing that the outcome does not.
+  [[nodiscard]] Value shown_body(const Deployment& deployment, const std::optional<Response>& response) const {
+    const auto& endpoint = deployment.configuration.endpoint;
+    const bool is_custom = endpoint && endpoint->options.custom_response;
+    if (!response || (!is_custom && response->status < 400)) return {};
+    try {
+      return shown(response->body.json());
+    } catch (const ValueError&) {
+      return text_or_base64(runtime_.secrets().mask(response->body.bytes()));
+    }
+  }
+
   [[nodiscard]] Value describe_outcome(const Deployment& deployment, const Outcome& outcome) const {
     const auto safe = [&](const Value& data) { return shown(deployment.secrets.seal(data)["value"]); };
     return envelope({{"run", outcome.run_id},
                      {"error", shown_text(outcome.error)},
                      {"misconfigured", unless_default(caught_as<ConfigurationError>(outcome.exception).has_value())},
                      {"status", outcome.response ? Value(outcome.response->status) : Value()},
+                     {"body", shown_body(deployment, outcome.response)},
                      {"firstSeq", unless_default(outcome.first_seq)},
                      {"lastSeq", unless_default(outcome.last_seq)},
                      {"result", safe(outcome.result)},
@@ -149,10 +179,24 @@ class Api {
                      {"summary", shown_text(deployment.secrets.mask(outcome.summary))}});
   }
 
+  [[nodiscard]] Outcome post(const Deployment& source, Fields headers, const Value& event) const {
+    const auto& endpoint = source.configuration.endpoint;
+    if (!headers.get("content-type")) headers.add("content-type", "application/json");
+    // As at the endpoint, a run does not get to see its token.
+    if (endpoint && !endpoint->token.empty() && headers.get("authorization"))
+      headers.set("authorization", cat("Bearer ", masked));
+    RawRequest request{"POST", '/' + source.name, std::move(headers), event.json_text()};
+    return engine_.run(source, decode_request(world_, std::move(request), !endpoint || endpoint->options.parse_body));
+  }
+
   Value trigger(const ApiCall& call) {
-    const auto arguments = call.arguments({"event", "props", "settings"});
+    const auto arguments = call.arguments({"event", "headers", "props", "settings"});
     const auto deployment = runnable(call, arguments);
-    return describe_outcome(*deployment, engine_.trigger(*deployment, detached(arguments["event"])));
+    const auto event = detached(arguments["event"]);
+    const auto headers =
+        trigger_headers(*deployment, arguments["headers"].value_or(array()).as<std::vector<std::string>>());
+    return describe_outcome(*deployment,
+                            headers.empty() ? engine_.trigger(*deployment, event) : post(*deployment, headers, event));
   }
 
   /// With no id, all that have failed.

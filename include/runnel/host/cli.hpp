@@ -137,10 +137,14 @@ class CommandLine {
     serve.add_option("--trust-proxy", context_.options.trusted_proxies, "An address whose X-Forwarded-For is believed")
         ->allow_extra_args(false);
 
-    named(app_, "run", "One run of a source, action or workflow",
-          [this] { return commands::run(context_, name_, file_); })
-        .add_option("--event", file_, "A JSON file, or - for stdin. A source gets it as the body of a POST")
+    auto& run = named(app_, "run", "One run of a source, action or workflow",
+                      [this] { return commands::run(context_, name_, file_, headers_); });
+    run.add_option("--event", file_, "A JSON file, or - for stdin. A source gets it as the body of a POST")
         ->check(not_empty());
+    run.add_option_function<std::string>(
+           "--header", [this](const std::string& line) { headers_.push_back(line); },
+           "'Name: value', for a source's POST; may be repeated")
+        ->trigger_on_parse();
 
     auto& replay = named(app_, "replay", "Run again one run, or all that failed",
                          [this] { return commands::replay(context_, name_, argument_, flag_); });
@@ -227,6 +231,7 @@ class CommandLine {
 
   // The arguments of whichever command is chosen.
   std::string config_file_, name_, argument_, file_, json_;
+  std::vector<std::string> headers_;
   std::optional<std::int64_t> after_;
   OptionQuery query_;
   bool flag_ = false;

@@ -50,12 +50,13 @@ class Control {
   }
 
   /// A call that runs `name` with this command's props, after the hooks that are due.
-  [[nodiscard]] Value run(const std::string& name, std::string_view action, const Member& argument) const {
+  [[nodiscard]] Value run(const std::string& name, std::string_view action, std::vector<Member> arguments) const {
     if (!host_) static_cast<void>(runtime_->engine().settle(runtime_->engine().at(name)));
     std::vector<Value> settings;
     for (const auto& setting : runtime_->overrides().under(name))
       settings.push_back({{"name", setting.name}, {"value", setting.value}, {"isText", setting.is_text}});
-    return call("POST", path_of(name, action), envelope({argument, {"settings", host_ ? Value(settings) : Value()}}));
+    arguments.emplace_back("settings", host_ ? Value(settings) : Value());
+    return call("POST", path_of(name, action), envelope(arguments));
   }
 
   /// Throws what the API reports.

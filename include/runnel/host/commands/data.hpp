@@ -20,8 +20,7 @@ inline Control open_to_read(const Context& context, const Table& table) {
     Configuration().add_store(table.store);
     return context.open({}, Access::read);
   }
-  if (const auto* definition = context.project.find(table.source); definition != nullptr && !definition->is_source())
-    throw ConfigurationError(cat('"', table.source, "\" is no source, so it has no db; use the store command"));
+  insist_on_db(context.project, table.source);
   return context.open_to_read(table.source);
 }
 

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <string>
+#include <vector>
 
 #include "runnel/host/commands/context.hpp"
 #include "runnel/host/event_feed.hpp"
@@ -22,11 +23,13 @@ inline void print_events_of(const Control& control, const std::string& name, con
   }
 }
 
-inline int run(const Context& context, const std::string& name, const std::string& event_file) {
+inline int run(const Context& context, const std::string& name, const std::string& event_file,
+               const std::vector<std::string>& headers) {
   const auto& definition = context.project.at(name);
+  trigger_headers(definition, headers);  // Before any hook runs.
   const auto event = event_file.empty() ? Value() : read_json_file("--event", event_file);
   const auto control = context.open_to_run(name);
-  const auto outcome = control.run(name, "/trigger", {"event", event});
+  const auto outcome = control.run(name, "/trigger", {{"event", event}, {"headers", headers}});
   if (definition.workflow) {
     const auto record = control.finish_run(name, outcome["run"].str());
     print(record);
@@ -43,9 +46,9 @@ inline int run(const Context& context, const std::string& name, const std::strin
                     {"exports", outcome["exports"]},
                     {"summary", outcome["summary"].value_or(null)}}));
   }
-  if (outcome["status"].value_or(200) < 400) return exit_done;
-  tell(cat(name, " answered ", outcome["status"].str()));
-  return exit_failed;
+  if (const auto body = outcome["body"]; body.exists())
+    tell(cat(name, " answered ", outcome["status"].str(), body.str().empty() ? "" : ": ", body.str()));
+  return outcome["status"].value_or(200) < 400 ? exit_done : exit_failed;
 }
 
 /// With no id, all that have failed.
@@ -55,7 +58,7 @@ inline int replay(const Context& context, const std::string& name, const std::st
   const auto control = context.open_to_run(name);
   const auto action = run_id.empty() ? "/replay" : cat("/runs/", url_encode(run_id), "/replay");
   int code = exit_done;
-  for (const auto& again : control.run(name, action, {"restart", restart})["data"]) {
+  for (const auto& again : control.run(name, action, {Member{"restart", restart}})["data"]) {
     const auto ended = is_workflow ? control.finish_run(name, again["run"].str()) : again;
     const auto status = ended["status"].value_or(ended.contains("error") ? "failed" : "succeeded");
     print({{"replayed", again["replayed"]}, {"run", again["run"]}, {"status", status}, {"error", ended["error"]}});
