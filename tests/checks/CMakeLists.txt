@@ -4,6 +4,8 @@ add_test(NAME "Headers include only what their layer may"
   COMMAND "${CMAKE_COMMAND}" -P "${CMAKE_CURRENT_SOURCE_DIR}/layers.cmake")
 add_test(NAME "C++ in the docs comes from files that are compiled"
   COMMAND "${CMAKE_COMMAND}" -P "${CMAKE_CURRENT_SOURCE_DIR}/snippets.cmake")
+add_test(NAME "Each test that the guarantees name exists"
+  COMMAND "${CMAKE_COMMAND}" -P "${CMAKE_CURRENT_SOURCE_DIR}/guarantees.cmake")
 
 # The checks below cover every header, so they need every library.
 if(NOT TARGET runnel::postgres)
