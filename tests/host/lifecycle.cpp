@@ -80,6 +80,34 @@ TEST_CASE("A cron timer is set by the clock of its time zone") {
   CHECK(due.time_since_epoch() % 24h == 1h + 30min);
 }
 
+/// Changes the stored timer of a stopped host to what it would be had it been set `time` earlier.
+void age_timer(const TestHost& host, const std::string& name, rn::Duration time) {
+  rn::detail::Runtime runtime({}, {.data = host.data()}, rn::detail::Access::write);
+  rn::detail::Transaction transaction(runtime.world());
+  const rn::detail::Keys keys{name};
+  transaction.hold(keys.scope());
+  auto timer = rn::detail::TimerPosition::from(transaction.get(keys.timer())).value();
+  timer.due -= time;
+  timer.planned -= time;
+  transaction.put(keys.timer(), timer.to_value());
+  transaction.finish(keys.scope());
+}
+
+TEST_CASE("A cron timer that fell due during downtime ticks once, and is set for its next time") {
+  const auto far_hour = (std::chrono::system_clock::now().time_since_epoch() / 1h + 12) % 24;
+  const rn::Value timer{{"cron", rn::detail::cat("0 ", far_hour, " * * *")}};
+  TestHost host(rn::Project().source<Beat>("beat", {{"timer", timer}}));
+  const auto next_tick = [&] { return host.api("GET", "/v1/deployments/beat").json()["nextTick"].as<rn::Time>(); };
+  const auto due = next_tick();
+  host.host().stop();
+  age_timer(host, "beat", 72h);
+  host.restart();
+
+  CHECK(await_events(host, "beat", 1)[0]["event"]["due"].as<rn::Time>() == due - 72h);
+  CHECK(next_tick() == due);
+  CHECK(host.events("beat").size() == 1);
+}
+
 /// Subscribes at a provider, if it has one, and answers its challenge.
 struct Subscriber : rn::Source<> {
   static constexpr rn::Meta meta{.key = "subscriber", .name = "Subscriber", .version = "1.0.0"};
