@@ -1,7 +1,6 @@
-#include <zlib.h>
-
 #include <future>
 
+#include "support/compressed.hpp"
 #include "support/peer.hpp"
 
 namespace tests::curl {
@@ -23,21 +22,6 @@ const Program getter("getter", rn::cli<Get>);
 /// In a process of its own, which reads `environment` as it starts.
 Ran get(const std::string& url, std::vector<std::string> environment = {}) {
   return run(getter, {"run", "get", "--data", ":memory:", "--prop", "url=" + url}, {std::move(environment)});
-}
-
-std::string gzip(std::string text) {
-  constexpr int gzip_window = 15 + 16;
-  z_stream stream{};
-  deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, gzip_window, 8, Z_DEFAULT_STRATEGY);
-  std::string packed(deflateBound(&stream, text.size()), '\0');
-  stream.next_in = reinterpret_cast<Bytef*>(text.data());
-  stream.avail_in = static_cast<uInt>(text.size());
-  stream.next_out = reinterpret_cast<Bytef*>(packed.data());
-  stream.avail_out = static_cast<uInt>(packed.size());
-  deflate(&stream, Z_FINISH);
-  packed.resize(stream.total_out);
-  deflateEnd(&stream);
-  return packed;
 }
 
 TEST_CASE("HTTPS needs a certificate from a known authority, for the host that was asked") {
@@ -83,7 +67,7 @@ TEST_CASE("Requests share a connection, and nothing of one is left in the next")
 
 TEST_CASE("A reply is inflated, and its limit counts the inflated bytes") {
   const std::string text(100'000, 'x');
-  const Peer peer([&](const std::string&) { return Peer::ok(gzip(text), "Content-Encoding: gzip\r\n"); });
+  const Peer peer([&](const std::string&) { return Peer::ok(compressed(text), "Content-Encoding: gzip\r\n"); });
   CurlTransport transport;
   CHECK(transport.send({.url = peer.url()}, text.size()).body_raw == text);
   CHECK_THAT(peer.requests().at(0), says("gzip"));

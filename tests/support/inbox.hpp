@@ -2,8 +2,6 @@
 
 // A source that keeps all it is sent, and senders that load it, for tests of what a host keeps.
 
-#include <zlib.h>
-
 #include <atomic>
 #include <cstdint>
 #include <mutex>
@@ -12,6 +10,7 @@
 #include <thread>
 #include <vector>
 
+#include "support/compressed.hpp"
 #include "support/host.hpp"
 
 namespace tests {
@@ -107,22 +106,6 @@ inline std::size_t check_inbox(const std::string& data, std::set<std::string> ac
   CHECK(acknowledged.empty());
   CHECK(host.api("GET", "/v1/deployments/inbox/state/count").json()["value"].value_or(0) == std::ssize(ids));
   return ids.size();
-}
-
-enum class Packing : int { gzip = MAX_WBITS + 16, zlib = MAX_WBITS, bare = -MAX_WBITS };
-
-inline std::string compressed(std::string text, Packing packing = Packing::gzip) {
-  z_stream stream{};
-  deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, static_cast<int>(packing), 8, Z_DEFAULT_STRATEGY);
-  std::string out(deflateBound(&stream, text.size()), '\0');
-  stream.next_in = reinterpret_cast<Bytef*>(text.data());
-  stream.avail_in = static_cast<uInt>(text.size());
-  stream.next_out = reinterpret_cast<Bytef*>(out.data());
-  stream.avail_out = static_cast<uInt>(out.size());
-  deflate(&stream, Z_FINISH);
-  out.resize(stream.total_out);
-  deflateEnd(&stream);
-  return out;
 }
 
 inline std::string repeated(std::string_view piece, std::size_t times) {

@@ -10,6 +10,7 @@
 
 #include "runnel/component/component.hpp"
 #include "runnel/engine/configuration.hpp"
+#include "runnel/engine/run_record.hpp"
 #include "runnel/engine/secrets.hpp"
 
 namespace runnel::detail {
@@ -42,25 +43,23 @@ struct DeclaredProp : Declaration {
 
   /// Its entry in `configurable_props`.
   [[nodiscard]] Value describe(const Configuration& configuration, bool others_depend_on_it) const {
-    const auto text = [](std::string_view given) { return given.empty() ? Value() : Value(given); };
-    const auto flag = [](bool set) { return set ? Value(true) : Value(); };
     return {{"name", name},
             {"type", type},
             {"app", kind == Kind::app ? Value(name.substr(name.rfind('.') + 1)) : Value()},
             {"customResponse", http != nullptr ? Value(http->custom_response) : Value()},
-            {"label", text(label)},
-            {"description", text(description)},
-            {"optional", flag(empty || fallback)},
+            {"label", unless_default(label)},
+            {"description", unless_default(description)},
+            {"optional", unless_default(empty || fallback)},
             {"default", schedule != nullptr ? detail::describe(*schedule) : default_value},
-            {"secret", flag(secret)},
+            {"secret", unless_default(secret)},
             {"min", min},
             {"max", max},
             {"options", options != nullptr ? options->describe() : Value()},
-            {"remoteOptions", flag(load_options != nullptr)},
-            {"useQuery", flag(searchable)},
-            {"reloadProps", flag(others_depend_on_it)},
+            {"remoteOptions", unless_default(load_options != nullptr)},
+            {"useQuery", unless_default(searchable)},
+            {"reloadProps", unless_default(others_depend_on_it)},
             {"when", when != nullptr ? Value{{"prop", when->prop}, {"is", when->is.describe()}} : Value()},
-            {"hidden", flag(hidden || (when != nullptr && !configuration.meets(*when)))}};
+            {"hidden", unless_default(hidden || (when != nullptr && !configuration.meets(*when)))}};
   }
 
  private:

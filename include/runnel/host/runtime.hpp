@@ -89,9 +89,14 @@ class Runtime final : private Observer {
     return deployment;
   }
 
-  /// `name`, if the project has it or data is stored under it. Throws `NotFound` otherwise.
+  /// A deployment that is gone from the code still has a name, for as long as its data is kept.
+  [[nodiscard]] bool knows(const std::string& name) const {
+    return project_.find(name) != nullptr || has(engine_.stored_names(), name);
+  }
+
+  /// `name`, if it `knows` it. Throws `NotFound` otherwise.
   [[nodiscard]] const std::string& known_name(const std::string& name) const {
-    if (project_.find(name) == nullptr && !has(engine_.stored_names(), name)) static_cast<void>(engine_.at(name));
+    if (!knows(name)) static_cast<void>(engine_.at(name));
     return name;
   }
 

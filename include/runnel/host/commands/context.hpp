@@ -34,7 +34,6 @@ struct Context {
     return control;
   }
 
-  /// A deployment that is gone from the code still has a name, for as long as its data is kept.
   void insist_on_name(const std::string& name) const { insist_on_name(open(name, Access::read), name); }
 
   void insist_on_data() const {
@@ -43,9 +42,9 @@ struct Context {
   }
 
  private:
+  /// The project's error lists the names, and counts as bad usage.
   void insist_on_name(const Control& control, const std::string& name) const {
-    if (project.find(name) == nullptr && !has(control.runtime().engine().stored_names(), name))
-      static_cast<void>(project.at(name));
+    if (!control.runtime().knows(name)) static_cast<void>(project.at(name));
   }
 
   [[nodiscard]] HostOptions options_for(const std::string& name) const {
