@@ -99,19 +99,26 @@ class Engine {
     throw NotFound(cat("there is no deployment \"", printable(name), "\" here"));
   }
 
-  /// Answers a request to any endpoint or resume link. It throws only if the host is stopping.
-  [[nodiscard]] Outcome handle(RawRequest request) const {
+  /// Takes a request to any endpoint or resume link as far as its commit. It throws only if the host is stopping.
+  [[nodiscard]] Unsynced receive(RawRequest request) const {
     const auto name = std::string(split_target(request.target).first);
     try {
-      if (name == links_root) return {.response = handle_link(std::move(request))};
+      if (name == links_root) return {{.response = handle_link(std::move(request))}};
       const auto* deployment = find(name);
-      if (deployment == nullptr || !deployment->configuration.endpoint) return {.response = no_such_endpoint()};
+      if (deployment == nullptr || !deployment->configuration.endpoint) return {{.response = no_such_endpoint()}};
       return serve_endpoint(world_, *deployment, *deployment->configuration.endpoint, std::move(request));
     } catch (const StorageError& error) {
-      world_.observer.logged(name, "-", cat("failed: ", error.what()));
-      return {.response = error_response(503, "the request could not be stored"),
-              .exception = std::current_exception(),
-              .error = error.what()};
+      return {not_stored(name, error)};
+    }
+  }
+
+  /// Waits until what `receive` gave is durable. If it cannot be made so, the outcome is a 503.
+  [[nodiscard]] Outcome conclude(Unsynced request) const {
+    const auto* deployment = request.deployment;
+    try {
+      return std::move(request).sync();
+    } catch (const StorageError& error) {
+      return not_stored(deployment->name, error);
     }
   }
 
@@ -152,7 +159,7 @@ class Engine {
   [[nodiscard]] Outcome run(const Deployment& deployment, const Input& input) const {
     StandaloneRun run(world_, deployment, deployment.other_limit());
     insist_on_turn(run, deployment);
-    return run.perform(input);
+    return run.perform(input).sync();
   }
 
   /// One run of any deployment. A source gets `event` as the body of a POST or, without one, a tick if it takes them.
@@ -163,8 +170,7 @@ class Engine {
       StandaloneRun queueing(world_, deployment, deployment.other_limit());
       insist_on_turn(queueing, deployment);
       auto id = enqueue(queueing.transaction(), deployment.name, {.event = event}, deployment.secrets);
-      queueing.transaction().finish(deployment.keys().scope());
-      return {.run_id = std::move(id)};
+      return queueing.finish({.run_id = std::move(id)}).sync();
     }
     if (deployment.type.on_tick != nullptr && !event.exists()) return run(deployment, TimerEvent{world_.clock.now()});
     RawRequest request{"POST", '/' + deployment.name, {{"content-type", "application/json"}}, event.json_text()};
@@ -253,6 +259,14 @@ class Engine {
         world_.subscriptions.emplace(trigger.deployment, Subscription{definition.name, trigger});
       }
     }
+  }
+
+  /// Call it while `error` is being handled.
+  [[nodiscard]] Outcome not_stored(std::string_view name, const StorageError& error) const {
+    world_.observer.logged(name, "-", cat("failed: ", error.what()));
+    return {.response = error_response(503, "the request could not be stored"),
+            .exception = std::current_exception(),
+            .error = error.what()};
   }
 
   [[nodiscard]] Response handle_link(RawRequest request) const {

@@ -77,7 +77,7 @@ inline Outcome replay_standalone_run(World& world, const Deployment& deployment,
   if (earlier.status == RunStatus::replayed) throw Error(cat("the run ", id, " has been replayed already"));
   const auto input = deployment.secrets.unseal(transaction.get(keys.input(id)));
   mark_replayed(transaction, keys, earlier);
-  if (!input.contains("hook")) return run.perform(input_from(input, earlier.id), transaction.take_changes());
+  if (!input.contains("hook")) return run.perform(input_from(input, earlier.id), transaction.take_changes()).sync();
   transaction.finish(keys.scope());  // A hook is retried without anyone asking, so there is only its record to clear.
   return {.run_id = earlier.id};
 }

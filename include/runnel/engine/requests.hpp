@@ -52,10 +52,10 @@ inline std::optional<Response> refusal(std::optional<Gate> gate) {
 }
 
 /// Runs a source, or queues a workflow. The outcome has no response only if a step is still to give it.
-inline Outcome serve_endpoint(World& world, const Deployment& deployment, const Endpoint& endpoint,
+inline Unsynced serve_endpoint(World& world, const Deployment& deployment, const Endpoint& endpoint,
                               RawRequest request) {
   if (!endpoint.token.empty()) {
-    if (!has_bearer_token(request.headers, endpoint.token)) return {.response = unauthorized()};
+    if (!has_bearer_token(request.headers, endpoint.token)) return {{.response = unauthorized()}};
     // The token has done its work, and a run that passes its request on must not store it.
     request.headers.set("authorization", cat("Bearer ", masked));
   }
@@ -64,21 +64,19 @@ inline Outcome serve_endpoint(World& world, const Deployment& deployment, const 
   try {
     input = decode_request(world, std::move(request), endpoint.options.parse_body);
   } catch (const ValueError& error) {
-    return {.response = error_response(400, deployment.secrets.mask(error.what()))};
+    return {{.response = error_response(400, deployment.secrets.mask(error.what()))}};
   }
   // Written before the hold is taken, which then lasts only as long as it must.
   const auto event = deployment.workflow ? std::get<HttpEvent>(input).to_value() : Value();
 
-  auto& transaction = run.transaction();
   Outcome outcome{.response = refusal(run.take_turn())};
   if (!outcome.response && !deployment.workflow) return run.perform(input);
   if (!outcome.response) {
     const bool waits = endpoint.options.custom_response;
-    outcome.run_id = enqueue(transaction, deployment.name, {.event = event, .caller_waits = waits}, deployment.secrets);
+    outcome.run_id = enqueue(run.transaction(), deployment.name, {.event = event, .caller_waits = waits}, deployment.secrets);
     if (!waits) outcome.response = success_response();
   }
-  transaction.finish(deployment.keys().scope());
-  return outcome;
+  return run.finish(std::move(outcome));
 }
 
 inline Response serve_link(World& world, const Deployment& workflow, const std::string& run_id,

@@ -9,6 +9,7 @@
 #include <variant>
 
 #include "runnel/engine/lifecycle.hpp"
+#include "runnel/engine/links.hpp"
 
 namespace runnel {
 
@@ -44,7 +45,22 @@ inline Input input_from(const Value& stored, const std::string& id) {
 
 inline Response success_response() { return {.body = {R"({"success":true})", "application/json"}}; }
 
-/// One such run, from its hold to its sync.
+/// An outcome whose work is committed, and holds nothing any more. It must not leave before `sync`.
+struct Unsynced {
+  Outcome outcome{};
+  std::optional<Transaction> transaction{};  ///< Empty if there is nothing to wait for.
+  const Deployment* deployment = nullptr;
+  bool is_of_a_run = false;
+
+  Outcome sync() && {
+    if (!transaction) return std::move(outcome);
+    transaction->sync();
+    if (is_of_a_run) report(transaction->world(), *deployment, outcome);
+    return std::move(outcome);
+  }
+};
+
+/// One such run, from its hold to its commit.
 class StandaloneRun {
  public:
   /// The run's time starts now.
@@ -61,12 +77,12 @@ class StandaloneRun {
 
   /// `bookkeeping` is committed with the run, whether that fails or not. What the run throws is in the outcome;
   /// this itself throws only if nothing could be stored.
-  Outcome perform(const Input& input, const Changes& bookkeeping = {}) {
+  Unsynced perform(const Input& input, const Changes& bookkeeping = {}) {
     const auto started = transaction_.now();
     const bool is_request = std::holds_alternative<HttpEvent>(input);
     Run run(transaction_, deployment_, deadline_, terms(started, is_request));
     auto outcome = std::move(execute(run, input));
-    if (deadline_.is_overrun()) return record_overrun(std::move(outcome), input, started, bookkeeping);
+    if (deadline_.is_overrun()) return finish(record_overrun(std::move(outcome), input, started, bookkeeping), true);
 
     const bool is_senders_fault = is_request && answer(outcome);
     if ((outcome.exception && !is_senders_fault) || deployment_.type.is_action()) {
@@ -75,12 +91,20 @@ class StandaloneRun {
     for (const auto& [key, entry] : bookkeeping) transaction_.put(key, entry.value);
     if (run.wants_activation() && !outcome.exception) schedule_activation(transaction_, deployment_);
     run.commit();
-    transaction_.finish(deployment_.keys().scope());
-    report(world_, deployment_, outcome);
-    return outcome;
+    return finish(std::move(outcome), true);
   }
 
+  /// In place of `perform`, where nothing is to run.
+  Unsynced finish(Outcome outcome) { return finish(std::move(outcome), false); }
+
  private:
+  /// Lets go of the scope before anyone waits, so that the next run's commit can share the sync.
+  Unsynced finish(Outcome outcome, bool is_of_a_run) {
+    transaction_.commit();
+    transaction_.release(deployment_.keys().scope());
+    return {std::move(outcome), std::move(transaction_), &deployment_, is_of_a_run};
+  }
+
   RunTerms terms(Time started, bool is_request) {
     RunTerms terms{
         .id = world_.run_ids.next(started), .configuration = deployment_.configuration, .secrets = deployment_.secrets};
@@ -88,7 +112,8 @@ class StandaloneRun {
     if (deployment_.type.is_action()) {
       // Nothing pauses outside a workflow, so these lead nowhere.
       terms.links = [this] {
-        return ResumeLinks{world_.address.url + "/_runs/resume", world_.address.url + "/_runs/cancel"};
+        const auto base = cat(world_.address.url, '/', links_root);
+        return ResumeLinks{base + "/resume", base + "/cancel"};
       };
     } else if (!is_request) {
       terms.cannot_respond = "a tick has no request to answer";
@@ -143,7 +168,7 @@ class StandaloneRun {
     return false;
   }
 
-  /// The run has lost its holds, so only the fact of its failure can be stored, and that by a new transaction.
+  /// The run has lost its holds, so only the fact of its failure can be stored, and that by a new session.
   Outcome record_overrun(Outcome late, const Input& input, Time started, const Changes& bookkeeping) {
     Outcome outcome{.run_id = late.run_id,
                     .response = error_response(504, "the run timed out", late.run_id),
@@ -153,17 +178,14 @@ class StandaloneRun {
                     .last_seq = late.last_seq};
     outcome.exception = std::make_exception_ptr(overrun_error(deadline_.limit()));
     outcome.error = message_of(outcome.exception);
-    transaction_.release(deployment_.keys().scope());
-    Transaction transaction(world_);
-    if (!bookkeeping.empty()) transaction.hold(deployment_.keys().scope());
+    transaction_.start_over();
+    if (!bookkeeping.empty()) transaction_.hold(deployment_.keys().scope());
     for (const auto& [key, entry] : bookkeeping) {
       // A later tick may have moved the timer on meanwhile.
-      if (key != deployment_.keys().timer() || transaction.get(key)["due"] < entry.value["due"])
-        transaction.put(key, entry.value);
+      if (key != deployment_.keys().timer() || transaction_.get(key)["due"] < entry.value["due"])
+        transaction_.put(key, entry.value);
     }
-    record_run(transaction, deployment_, "run", started, stored_form(input), outcome);
-    transaction.finish(deployment_.keys().scope());
-    report(world_, deployment_, outcome);
+    record_run(transaction_, deployment_, "run", started, stored_form(input), outcome);
     return outcome;
   }
 
@@ -194,7 +216,7 @@ inline std::optional<Time> tick_if_due(World& world, const Deployment& deploymen
     transaction.put(keys.timer(), next.to_value());
     transaction.finish(keys.scope());
   } else {
-    run.perform(TimerEvent{timer->due}, {{keys.timer(), {next.to_value()}}});
+    run.perform(TimerEvent{timer->due}, {{keys.timer(), {next.to_value()}}}).sync();
   }
   return next.due;
 }

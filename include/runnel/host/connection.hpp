@@ -19,6 +19,7 @@
 #include <utility>
 
 #include "runnel/core/http.hpp"
+#include "runnel/host/event_loop.hpp"
 
 #if !defined(RUNNEL_HOST) || !defined(CPPHTTPLIB_LISTEN_BACKLOG)
 #error "runnel: link the CMake target runnel::host, so that all files see cpp-httplib with the same settings."
@@ -26,23 +27,15 @@
 
 namespace runnel::detail {
 
-/// The next client's socket, which child processes do not inherit where the system can see to that.
-inline int accept_from(int listening) {
-#ifdef SOCK_CLOEXEC
-  return ::accept4(listening, nullptr, nullptr, SOCK_CLOEXEC);
-#else
-  return ::accept(listening, nullptr, nullptr);
-#endif
-}
-
-/// One client's socket, as the stream that cpp-httplib reads and writes. Its calls block, with one system call each;
-/// time limits are kept from outside, by `enforce_deadline`.
+/// One client's socket, as the stream that cpp-httplib reads and writes. A call that has to wait first has the event
+/// loop go on without it. Time limits are kept from outside, by `enforce_deadline`.
 class Connection final : public httplib::Stream {
  public:
   using Steady = std::chrono::steady_clock;
   enum class Phase : std::uint8_t { idle, receiving, running, sending, streaming, closing };
+  enum class Wait : std::uint8_t { no, yes };
 
-  explicit Connection(int socket) : socket_(socket) {
+  Connection(int socket, EventLoop& loop) : socket_(socket), loop_(loop) {
     const int on = 1;
     ::setsockopt(socket_, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
   }
@@ -78,29 +71,49 @@ class Connection final : public httplib::Stream {
     ::shutdown(socket_, SHUT_RDWR);
   }
 
-  /// A short, final answer that never blocks.
-  void send_at_once(const Response& response) const {
-    auto text = cat("HTTP/1.1 ", response.status, ' ', httplib::status_message(response.status),
-                    "\r\nConnection: close\r\nContent-Type: ", response.body.content_type(),
-                    "\r\nContent-Length: ", response.body.bytes().size(), "\r\n");
-    for (const auto& [name, value] : response.headers) text += cat(name, ": ", value, "\r\n");
-    text += cat("\r\n", response.body.bytes());
-    ::send(socket_, text.data(), text.size(), MSG_DONTWAIT);
+  /// The event loop's turn that the calls after this one are made in.
+  void take_turn(EventLoop::Turn turn) { turn_ = turn; }
+  void expect_wait() { loop_.step_aside(std::exchange(turn_, EventLoop::no_turn)); }
+
+  /// Has all that is written wait for `send_held`.
+  void hold_output() { is_holding_ = true; }
+
+  /// True if all of it is gone.
+  bool send_held(Wait wait) {
+    is_holding_ = false;
+    for (std::string_view rest = held_; !rest.empty();) {
+      const auto sent = retrying([&] { return ::send(socket_, rest.data(), rest.size(), flags_for(wait)); });
+      if (sent < 0) return held_.erase(0, held_.size() - rest.size()), false;
+      rest.remove_prefix(static_cast<std::size_t>(sent));
+    }
+    std::string().swap(held_);
+    return true;
   }
 
-  /// Closing with input unread would reset the connection, and the client might never see the answer.
-  void close_gently() {
-    ::shutdown(socket_, SHUT_WR);
-    if (!enter(Phase::closing, std::chrono::seconds(2))) return;
-    do {
-      unread_ = {};
-    } while (receive());
+  /// A short, final answer in place of any that is held. It never waits.
+  void end_with(const Response& response) {
+    held_.clear();
+    send_at_once(response);
+    stop_reading();
   }
 
-  /// The next request's line and headers, valid until the next read. Empty if the client has left or is too slow.
+  /// Has all further reads fail, so that cpp-httplib does not wait for the rest of a body that was refused.
+  void stop_reading() { is_ending_ = true; }
+
+  /// Begins the wait for the next request or, after the last one, for the client to leave.
+  void rest(Duration time_limit) {
+    if (is_ending_) ::shutdown(socket_, SHUT_WR);
+    is_ending_ ? enter(Phase::closing, std::chrono::seconds(2)) : enter(Phase::idle, time_limit);
+  }
+
+  /// The next request's line and headers, valid until the next read. Empty once the socket can be closed.
   std::optional<std::string_view> read_head(Duration time_limit) {
-    if (!enter(Phase::idle, time_limit) || (unread_.empty() && !receive()) || !enter(Phase::receiving, time_limit))
-      return std::nullopt;
+    // Closing with input unread would reset the connection, and the client might never see the answer.
+    while (is_ending_) {
+      unread_ = {};
+      if (!receive()) return std::nullopt;
+    }
+    if ((unread_.empty() && !receive()) || !enter(Phase::receiving, time_limit)) return std::nullopt;
     for (std::size_t searched = 0;;) {
       if (searched == 0) unread_.remove_prefix(std::min(unread_.find_first_not_of("\r\n"), unread_.size()));
       for (auto end = unread_.find('\n', searched); end != unread_.npos; end = unread_.find('\n', end + 1)) {
@@ -120,23 +133,21 @@ class Connection final : public httplib::Stream {
     head_read_ = 0;
   }
 
-  /// Has all further reads fail, so that cpp-httplib does not wait for the rest of a body that was refused.
-  void stop_reading() { refused_ = true; }
-
   ssize_t read(char* into, std::size_t size) override {
     if (head_read_ < head_.size()) {
       const auto copied = head_.copy(into, size, head_read_);
       head_read_ += copied;
       return static_cast<ssize_t>(copied);
     }
-    if (refused_ || (unread_.empty() && !receive())) return -1;
+    if (is_ending_ || (unread_.empty() && !receive())) return -1;
     const auto copied = unread_.copy(into, size);
     unread_.remove_prefix(copied);
     return static_cast<ssize_t>(copied);
   }
 
   ssize_t write(const char* from, std::size_t size) override {
-    return retrying([&] { return ::send(socket_, from, size, 0); });
+    if (is_holding_) return held_.append(from, size), static_cast<ssize_t>(size);
+    return waiting_if_need_be([&](int flags) { return ::send(socket_, from, size, flags); });
   }
 
   [[nodiscard]] bool is_readable() const override { return !unread_.empty(); }
@@ -164,22 +175,46 @@ class Connection final : public httplib::Stream {
     }
   }
 
+  static int flags_for(Wait wait) { return wait == Wait::yes ? 0 : MSG_DONTWAIT; }
+
+  template <class Call>
+  ssize_t waiting_if_need_be(const Call& call) {
+    if (turn_ != EventLoop::no_turn) {
+      if (const auto result = call(flags_for(Wait::no)); result >= 0 || errno != EAGAIN) return result;
+      expect_wait();
+    }
+    return retrying([&] { return call(flags_for(Wait::yes)); });
+  }
+
+  void send_at_once(const Response& response) const {
+    auto text = cat("HTTP/1.1 ", response.status, ' ', httplib::status_message(response.status),
+                    "\r\nConnection: close\r\nContent-Type: ", response.body.content_type(),
+                    "\r\nContent-Length: ", response.body.bytes().size(), "\r\n");
+    for (const auto& [name, value] : response.headers) text += cat(name, ": ", value, "\r\n");
+    text += cat("\r\n", response.body.bytes());
+    ::send(socket_, text.data(), text.size(), flags_for(Wait::no));
+  }
+
   /// Adds to what is unread. The buffer grows only on connections that fill it.
   bool receive() {
     const auto kept = unread_.size();
     if (kept > 0) std::memmove(buffer_.data(), unread_.data(), kept);
     if (was_full_) buffer_.resize(std::clamp(buffer_.size() * 2, first_buffer, largest_head));
-    const auto received = retrying([&] { return ::recv(socket_, buffer_.data() + kept, buffer_.size() - kept, 0); });
+    const auto received = waiting_if_need_be([&](int flags) { return ::recv(socket_, buffer_.data() + kept, buffer_.size() - kept, flags); });
     unread_ = {buffer_.data(), kept + static_cast<std::size_t>(std::max<ssize_t>(received, 0))};
     was_full_ = unread_.size() == buffer_.size();
     return received > 0;
   }
 
   int socket_;
+  EventLoop& loop_;
+  EventLoop::Turn turn_ = EventLoop::no_turn;
   std::string buffer_;
   std::string_view unread_;
   bool was_full_ = true;
-  bool refused_ = false;
+  bool is_ending_ = false;
+  bool is_holding_ = false;
+  std::string held_;
   std::string head_;
   std::size_t head_read_ = 0;
 

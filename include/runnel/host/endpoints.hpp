@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <chrono>
 #include <map>
+#include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -28,7 +30,15 @@ class Endpoints final : public Service {
   Answer answer(RawRequest request) override {
     const auto* deployment = engine_.find(split_target(request.target).first);
     const auto started = runtime_.world().clock.elapsed();
-    auto outcome = engine_.handle(std::move(request));
+    auto unsynced = engine_.receive(std::move(request));
+    if (auto& response = unsynced.outcome.response; response && unsynced.transaction) {
+      Answer answer{*std::exchange(response, std::nullopt)};
+      answer.confirm = [this, pending = std::make_shared<Unsynced>(std::move(unsynced))] {
+        return engine_.conclude(std::move(*pending)).response;
+      };
+      return answer;
+    }
+    auto outcome = engine_.conclude(std::move(unsynced));
     return {outcome.response ? std::move(*outcome.response) : await_reply(*deployment, outcome.run_id, started)};
   }
 

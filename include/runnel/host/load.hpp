@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
 #include <cstddef>
 
 #include "runnel/core/errors.hpp"
@@ -8,10 +9,43 @@
 
 namespace runnel::detail {
 
+/// Foretells from an endpoint's last request whether its next is worth a thread of its own.
+class Pace {
+  using Steady = std::chrono::steady_clock;
+
+ public:
+  /// Lasts as long as one request runs.
+  class Lap {
+   public:
+    explicit Lap(Pace& pace) : pace_(pace), will_be_quick_(pace.running_++ == 0 && pace.was_quick_) {}
+    Lap(const Lap&) = delete;
+    Lap& operator=(const Lap&) = delete;
+    ~Lap() {
+      pace_.was_quick_ = Steady::now() - started_ < longest_quick;
+      --pace_.running_;
+    }
+
+    /// Not while another is running, which this one may have to wait for.
+    [[nodiscard]] bool will_be_quick() const { return will_be_quick_; }
+
+   private:
+    Pace& pace_;
+    bool will_be_quick_;
+    Steady::time_point started_ = Steady::now();
+  };
+
+ private:
+  static constexpr std::chrono::microseconds longest_quick{100};
+
+  std::atomic<std::size_t> running_ = 0;
+  std::atomic<bool> was_quick_ = true;
+};
+
 /// The requests that are being handled, by a whole server or by one endpoint.
 struct Load {
   std::atomic<std::size_t> requests = 0;
   std::atomic<std::size_t> bytes = 0;
+  Pace pace;
 };
 
 /// One request's part of the load. An endpoint may take three quarters of each limit, so that one that is flooded or

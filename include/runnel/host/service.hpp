@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string_view>
 
 #include "runnel/core/http.hpp"
@@ -15,6 +16,8 @@ struct Answer {
   Response response{};
   /// If set, this writes the body, for as long as it likes.
   std::function<void(const StreamWriter&)> stream{};
+  /// If set, `response` is held back until this returns. It waits for the sync, and gives another if that fails.
+  std::function<std::optional<Response>()> confirm{};
 };
 
 /// What a `Server` serves. It is called from many threads.

@@ -107,6 +107,8 @@ class Serving {
     }
     while (url.ends_with('/')) url.pop_back();
     check_props_first(project, options, served(options));
+    // Nor is a port in use to leave a new data folder behind.
+    if (is_unused_folder(options.data)) Listener(options.listen, "--listen").close();
     return options;
   }
 

@@ -101,7 +101,7 @@ class Sandbox {
     const auto* deployment = engine_.find(detail::split_target(raw.target).first);
     Outcome outcome;
     agenda_.finishing([&] {
-      outcome = engine_.handle(std::move(raw));
+      outcome = engine_.conclude(engine_.receive(std::move(raw)));
       agenda_.note_failure(outcome.exception);
       if (deployment == nullptr) return;
       if (!outcome.response) outcome.response = await_reply(*deployment, outcome.run_id);

@@ -1,0 +1,97 @@
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <thread>
+
+#include "runnel/host/readiness.hpp"
+#include "runnel/host/threads.hpp"
+
+namespace runnel::detail {
+
+/// Calls the handler of each socket that has input, one after another on one thread, since switching threads costs
+/// more than most requests do. A handler may block all the same: it then keeps its thread, and the loop goes on
+/// with another.
+class EventLoop {
+ public:
+  /// Counts up as handlers are called and return, so it is odd during a call.
+  using Turn = std::uint64_t;
+  using Handler = std::function<void(Turn)>;
+  /// For a handler that is called from elsewhere.
+  static constexpr Turn no_turn = 0;
+
+  explicit EventLoop(Threads& threads) : threads_(threads) {}
+
+  void start() {
+    is_open_ = readiness_.works();
+    if (!threads_.run([this] { lead(); })) is_open_ = false;
+  }
+
+  /// The loop ends once no socket waits.
+  void stop() {
+    is_open_ = false;
+    readiness_.wake();
+  }
+
+  /// Has `handler` called once, when `socket` has input or is shut down. False if the loop cannot do that.
+  bool wait_for_input(int socket, Handler& handler) {
+    ++waiting_;
+    if (is_open_ && readiness_.watch(socket, handler)) return true;
+    --waiting_;
+    return false;
+  }
+
+  /// Has another thread go on with the loop, unless `turn` is over by the time that one starts.
+  void step_aside(Turn turn) {
+    if (turn == no_turn) return;
+    threads_.run([this, turn] {
+      if (end(turn)) lead();
+    });
+  }
+
+ private:
+  /// A handler that does not step aside keeps the others waiting for up to twice this long.
+  static constexpr std::chrono::milliseconds patience{2};
+
+  /// True for the one caller that is to go on with the loop.
+  bool end(Turn turn) { return turn_.compare_exchange_strong(turn, turn + 1); }
+
+  void lead() {
+    for (bool is_open = is_open_; is_open || waiting_ > 0; is_open = is_open_) {
+      const auto* handler = readiness_.next(is_open ? Duration::max() : patience);
+      if (handler == nullptr) continue;
+      --waiting_;
+      const auto turn = ++turn_;
+      if (!is_watched_.exchange(true) && !threads_.run([this] { watch(); })) is_watched_ = false;
+      Handler{*handler}(turn);  // A copy, since a handler may end the life of its owner.
+      if (!end(turn)) return;
+    }
+  }
+
+  /// Ends each turn that takes too long, for as long as the loop is busy.
+  void watch() {
+    for (;;) {
+      const Turn turn = turn_;
+      std::this_thread::sleep_for(patience);
+      if (turn_ != turn) continue;
+      if (turn % 2 == 1) {
+        step_aside(turn);
+        continue;
+      }
+      is_watched_ = false;
+      if (turn_ == turn || is_watched_.exchange(true)) return;
+    }
+  }
+
+  Threads& threads_;
+  Readiness<Handler> readiness_;
+  std::atomic<Turn> turn_ = no_turn;
+  std::atomic<std::size_t> waiting_ = 0;
+  std::atomic<bool> is_open_ = false;
+  std::atomic<bool> is_watched_ = false;
+};
+
+}  // namespace runnel::detail

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <functional>
+#include <mutex>
+#include <utility>
+#include <vector>
+
+#include "runnel/host/threads.hpp"
+
+namespace runnel::detail {
+
+/// Runs tasks in order, on one thread at a time. Each waits for a sync and then sends an answer, so the first writes
+/// the batch, and the others find it written: no thread sleeps for each request.
+class Outbox {
+ public:
+  explicit Outbox(Threads& threads) : threads_(threads) {}
+
+  /// `task` must not throw.
+  void post(std::function<void()> task) {
+    std::unique_lock lock(mutex_);
+    tasks_.push_back(std::move(task));
+    if (std::exchange(is_draining_, true)) return;
+    lock.unlock();
+    if (!threads_.run([this] { drain(); })) drain();
+  }
+
+ private:
+  void drain() {
+    for (std::vector<std::function<void()>> taken; take(taken); taken.clear()) {
+      for (const auto& task : taken) task();
+    }
+  }
+
+  bool take(std::vector<std::function<void()>>& taken) {
+    const std::scoped_lock lock(mutex_);
+    taken.swap(tasks_);
+    return is_draining_ = !taken.empty();
+  }
+
+  Threads& threads_;
+  std::mutex mutex_;
+  std::vector<std::function<void()>> tasks_;
+  bool is_draining_ = false;
+};
+
+}  // namespace runnel::detail

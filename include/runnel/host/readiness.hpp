@@ -1,0 +1,89 @@
+#pragma once
+
+#if __has_include(<sys/epoll.h>)
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+#endif
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <cstddef>
+#include <limits>
+#include <mutex>
+#include <span>
+#include <utility>
+
+#include "runnel/core/time.hpp"
+
+namespace runnel::detail {
+
+#if __has_include(<sys/epoll.h>)
+
+/// Tells which of many sockets have input.
+template <class Tag>
+class Readiness {
+ public:
+  Readiness() = default;
+  Readiness(const Readiness&) = delete;
+  Readiness& operator=(const Readiness&) = delete;
+  ~Readiness() {
+    ::close(bell_);
+    ::close(epoll_);
+  }
+
+  [[nodiscard]] bool works() const { return works_; }
+
+  /// Has `next` give `tag` once, when `socket` has input or is shut down. False if the system has no room for that.
+  bool watch(int socket, Tag& tag) {
+    const std::scoped_lock lock(mutex_);
+    return arm(socket, &tag);
+  }
+
+  /// Null after `patience`, or after `wake`. For one thread at a time.
+  Tag* next(Duration patience) {
+    if (ready_.empty()) {
+      const auto timeout = std::min<Duration::rep>(patience.count(), std::numeric_limits<int>::max());
+      const int count = ::epoll_wait(epoll_, events_.data(), most_at_once, static_cast<int>(timeout));
+      if (count <= 0) return nullptr;
+      const std::scoped_lock lock(mutex_);
+      ready_ = std::span(events_).first(static_cast<std::size_t>(count));
+    }
+    return static_cast<Tag*>(std::exchange(ready_, ready_.subspan(1)).front().data.ptr);
+  }
+
+  /// It works once.
+  void wake() const { ::eventfd_write(bell_, 1); }
+
+ private:
+  static constexpr int most_at_once = 64;
+
+  bool arm(int descriptor, Tag* tag) {
+    epoll_event event{.events = EPOLLIN | EPOLLONESHOT, .data = {.ptr = tag}};
+    return ::epoll_ctl(epoll_, EPOLL_CTL_MOD, descriptor, &event) == 0 ||
+           (errno == ENOENT && ::epoll_ctl(epoll_, EPOLL_CTL_ADD, descriptor, &event) == 0);
+  }
+
+  int epoll_ = ::epoll_create1(EPOLL_CLOEXEC);
+  int bell_ = ::eventfd(0, EFD_CLOEXEC);
+  bool works_ = arm(bell_, nullptr);
+  std::mutex mutex_;  ///< Makes what a thread did before `watch` visible to the one that gets its tag.
+  std::array<epoll_event, most_at_once> events_{};
+  std::span<const epoll_event> ready_;
+};
+
+#else
+
+/// Without epoll, each connection waits on a thread of its own.
+template <class Tag>
+struct Readiness {
+  [[nodiscard]] bool works() const { return false; }
+  bool watch(int /*socket*/, Tag& /*tag*/) { return false; }
+  Tag* next(Duration /*patience*/) { return nullptr; }
+  void wake() const {}
+};
+
+#endif
+
+}  // namespace runnel::detail
