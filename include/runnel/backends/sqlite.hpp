@@ -13,6 +13,7 @@
 #include "runnel/backends/durable_storage.hpp"
 #include "runnel/backends/pool.hpp"
 #include "runnel/backends/sqlite_connection.hpp"
+#include "runnel/backends/sqlite_vfs.hpp"
 #include "runnel/core/limits.hpp"
 
 namespace runnel::detail {
@@ -33,7 +34,7 @@ class SqliteDatabase final : public Database {
     }
     inspect();
     if (access == Access::read) return;
-    writer_.emplace(file_, SQLITE_OPEN_READWRITE)
+    writer_.emplace(file_, SQLITE_OPEN_READWRITE, vfs_.name())
         .script(cat("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;"
                     "PRAGMA secure_delete = OFF; PRAGMA journal_size_limit = ",
                     32 * mebibyte));
@@ -188,6 +189,7 @@ class SqliteDatabase final : public Database {
 
   std::filesystem::path file_;
   std::optional<FolderLock> lock_;
+  GatheringVfs vfs_;
   std::optional<SqliteConnection> writer_;  ///< It closes after the readers, and so folds the log into the file.
   Pool<SqliteConnection> readers_{[this] { return std::make_unique<SqliteConnection>(file_, SQLITE_OPEN_READONLY); },
                                   most_readers};

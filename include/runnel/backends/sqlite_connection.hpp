@@ -52,11 +52,11 @@ class SqliteConnection {
     sqlite3_stmt* statement_;
   };
 
-  SqliteConnection(const std::filesystem::path& path, int flags) : name_(printable(path.string())) {
+  SqliteConnection(const std::filesystem::path& path, int flags, const char* vfs = nullptr) : name_(printable(path.string())) {
     constexpr int busy_timeout_ms = 10'000;
     sqlite3* opened = nullptr;
     const int result =
-        sqlite3_open_v2(std::filesystem::absolute(path).c_str(), &opened, flags | SQLITE_OPEN_NOMUTEX, nullptr);
+        sqlite3_open_v2(std::filesystem::absolute(path).c_str(), &opened, flags | SQLITE_OPEN_NOMUTEX, vfs);
     connection_.reset(opened);
     if (result != SQLITE_OK) fail();
     sqlite3_busy_timeout(opened, busy_timeout_ms);
