@@ -73,7 +73,9 @@ class Connection final : public httplib::Stream {
 
   /// The event loop's turn that the calls after this one are made in.
   void take_turn(EventLoop::Turn turn) { turn_ = turn; }
-  void expect_wait() { loop_.step_aside(std::exchange(turn_, EventLoop::no_turn)); }
+  void expect_wait() {
+    if (turn_.number != 0) loop_.step_aside(std::exchange(turn_, {}).number);
+  }
 
   /// Has all that is written wait for `send_held`.
   void hold_output() { is_holding_ = true; }
@@ -179,7 +181,7 @@ class Connection final : public httplib::Stream {
 
   template <class Call>
   ssize_t waiting_if_need_be(const Call& call) {
-    if (turn_ != EventLoop::no_turn) {
+    if (turn_.number != 0) {
       if (const auto result = call(flags_for(Wait::no)); result >= 0 || errno != EAGAIN) return result;
       expect_wait();
     }
@@ -208,7 +210,7 @@ class Connection final : public httplib::Stream {
 
   int socket_;
   EventLoop& loop_;
-  EventLoop::Turn turn_ = EventLoop::no_turn;
+  EventLoop::Turn turn_;
   std::string buffer_;
   std::string_view unread_;
   bool was_full_ = true;

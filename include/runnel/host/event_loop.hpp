@@ -17,11 +17,12 @@ namespace runnel::detail {
 /// with another.
 class EventLoop {
  public:
-  /// Counts up as handlers are called and return, so it is odd during a call.
-  using Turn = std::uint64_t;
+  /// One call of a handler. The default stands for a call from elsewhere than the loop.
+  struct Turn {
+    std::uint64_t number = 0;
+    bool others_wait = false;  ///< More sockets had input when it began.
+  };
   using Handler = std::function<void(Turn)>;
-  /// For a handler that is called from elsewhere.
-  static constexpr Turn no_turn = 0;
 
   explicit EventLoop(Threads& threads) : threads_(threads) {}
 
@@ -44,9 +45,8 @@ class EventLoop {
     return false;
   }
 
-  /// Has another thread go on with the loop, unless `turn` is over by the time that one starts.
-  void step_aside(Turn turn) {
-    if (turn == no_turn) return;
+  /// Has another thread go on with the loop, unless that turn is over by the time the thread starts.
+  void step_aside(std::uint64_t turn) {
     threads_.run([this, turn] {
       if (end(turn)) lead();
     });
@@ -57,24 +57,25 @@ class EventLoop {
   static constexpr std::chrono::milliseconds patience{2};
 
   /// True for the one caller that is to go on with the loop.
-  bool end(Turn turn) { return turn_.compare_exchange_strong(turn, turn + 1); }
+  bool end(std::uint64_t turn) { return turn_.compare_exchange_strong(turn, turn + 1); }
 
   void lead() {
     for (bool is_open = is_open_; is_open || waiting_ > 0; is_open = is_open_) {
       const auto* handler = readiness_.next(is_open ? Duration::max() : patience);
       if (handler == nullptr) continue;
       --waiting_;
-      const auto turn = ++turn_;
+      const bool others_wait = readiness_.has_more();
+      const Turn turn{++turn_, others_wait};
       if (!is_watched_.exchange(true) && !threads_.run([this] { watch(); })) is_watched_ = false;
       Handler{*handler}(turn);  // A copy, since a handler may end the life of its owner.
-      if (!end(turn)) return;
+      if (!end(turn.number)) return;
     }
   }
 
   /// Ends each turn that takes too long, for as long as the loop is busy.
   void watch() {
     for (;;) {
-      const Turn turn = turn_;
+      const std::uint64_t turn = turn_;
       std::this_thread::sleep_for(patience);
       if (turn_ != turn) continue;
       if (turn % 2 == 1) {
@@ -88,7 +89,7 @@ class EventLoop {
 
   Threads& threads_;
   Readiness<Handler> readiness_;
-  std::atomic<Turn> turn_ = no_turn;
+  std::atomic<std::uint64_t> turn_ = 0;  ///< Counts up as handlers are called and return, so it is odd during a call.
   std::atomic<std::size_t> waiting_ = 0;
   std::atomic<bool> is_open_ = false;
   std::atomic<bool> is_watched_ = false;

@@ -15,13 +15,14 @@ class Outbox {
  public:
   explicit Outbox(Threads& threads) : threads_(threads) {}
 
-  /// `task` must not throw.
-  void post(std::function<void()> task) {
+  /// `task` must not throw. A caller that has nothing else to do may be kept to run it, which is quicker than waking
+  /// a thread.
+  void post(std::function<void()> task, bool caller_is_busy) {
     std::unique_lock lock(mutex_);
     tasks_.push_back(std::move(task));
     if (std::exchange(is_draining_, true)) return;
     lock.unlock();
-    if (!threads_.run([this] { drain(); })) drain();
+    if (!caller_is_busy || !threads_.run([this] { drain(); })) drain();
   }
 
  private:

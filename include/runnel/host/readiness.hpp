@@ -53,6 +53,9 @@ class Readiness {
     return static_cast<Tag*>(std::exchange(ready_, ready_.subspan(1)).front().data.ptr);
   }
 
+  /// Whether `next` has another at hand.
+  [[nodiscard]] bool has_more() const { return !ready_.empty(); }
+
   /// It works once.
   void wake() const { ::eventfd_write(bell_, 1); }
 
@@ -81,6 +84,7 @@ struct Readiness {
   [[nodiscard]] bool works() const { return false; }
   bool watch(int /*socket*/, Tag& /*tag*/) { return false; }
   Tag* next(Duration /*patience*/) { return nullptr; }
+  [[nodiscard]] bool has_more() const { return false; }
   void wake() const {}
 };
 

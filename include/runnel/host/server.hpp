@@ -87,7 +87,7 @@ class Server {
     if (stopping_) connection.stop_reading();
     connection.rest(limits_.request_time);
     if (!connection.is_readable() && loop_.wait_for_input(connection.socket(), client->on_input)) return;
-    go_on_elsewhere(client, [this, client] { serve(client, EventLoop::no_turn); });
+    go_on_elsewhere(client, [this, client] { serve(client, {}); });
   }
 
   void serve(ClientAt client, EventLoop::Turn turn) {
@@ -104,9 +104,9 @@ class Server {
     } catch (const std::exception&) {
       connection.end_with(out_of_resources());
     }
-    connection.take_turn(EventLoop::no_turn);
+    connection.take_turn({});
     if (!client->exchange || !client->exchange->awaits_sync()) return await_input(client);
-    outbox_.post([this, client] { answer_when_synced(client); });
+    outbox_.post([this, client] { answer_when_synced(client); }, turn.others_wait);
   }
 
   /// The outbox must not wait for a client, so what the socket has no room for is sent by another thread.
