@@ -1,4 +1,5 @@
 #include <future>
+#include <random>
 
 #include "support/host.hpp"
 
@@ -82,6 +83,24 @@ TEST_CASE_METHOD(Fixture, "A commit that fails takes along those that read its w
   count().get();
   CHECK(database->get("a/n").value == 2);
   CHECK(storage.health().failure.empty());
+}
+
+TEST_CASE("A batch that outgrows SQLite's cache, which then rewrites and rereads its log, is stored whole") {
+  const TempFolder folder;
+  rn::detail::SqliteDatabase database(folder / "data", rn::detail::Access::write);
+  std::mt19937 random(3);
+  Changes all;
+  for (int round = 0; round < 3; ++round) {
+    Changes changes;
+    for (int i = 0; i < 2000; ++i)
+      changes["k/" + std::to_string(random() % 3000)] = {std::string(random() % 6000, 'x')};
+    database.write(changes);
+    for (const auto& [key, entry] : changes) all[key] = entry;
+  }
+  const auto stored = database.scan(rn::detail::Range::under("k/"));
+  CHECK(std::equal(stored.begin(), stored.end(), all.begin(), all.end(), [](const auto& a, const auto& b) {
+    return a.first == b.first && a.second.value == b.second.value;
+  }));
 }
 
 }  // namespace tests::group_commit

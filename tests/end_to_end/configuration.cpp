@@ -77,8 +77,9 @@ TEST_CASE("A port or a data folder that is in use stops start-up, with the flag 
   const Cli cli(depot::program);
   const auto server = cli.serve();
   const auto taken = "127.0.0.1:" + std::to_string(server->port());
-  CHECK_THAT(refusal(Cli(depot::program)({"serve", "--listen", taken})),
+  CHECK_THAT(refusal(run(depot::program, {"serve", "--listen", taken, "--data", cli.folder / "new"})),
              says(taken) && says("already in use") && says("--listen"));
+  CHECK_FALSE(std::filesystem::exists(cli.folder / "new"));
   CHECK_THAT(refusal(cli({"serve", "--listen", "127.0.0.1:0"})),
              says("in use by process " + std::to_string(server->pid())) && says("--data"));
   CHECK_THAT(refusal(run(depot::program, {"run", "ticker", "--data", cli.folder.write("file", "x")})),

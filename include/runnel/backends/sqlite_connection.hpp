@@ -52,7 +52,8 @@ class SqliteConnection {
     sqlite3_stmt* statement_;
   };
 
-  SqliteConnection(const std::filesystem::path& path, int flags, const char* vfs = nullptr) : name_(printable(path.string())) {
+  SqliteConnection(const std::filesystem::path& path, int flags, const char* vfs = nullptr)
+      : name_(printable(path.string())) {
     constexpr int busy_timeout_ms = 10'000;
     sqlite3* opened = nullptr;
     const int result =

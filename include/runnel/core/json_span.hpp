@@ -135,7 +135,7 @@ inline bool deserves_index(const Span& container) {
   if (container.text.size() < smallest_indexed) return false;
   const auto& document = *container.document;
   const std::scoped_lock lock(document.mutex);
-  return (document.bytes_scanned += container.text.size()) > 3 * document.text.size();
+  return (document.bytes_scanned += container.text.size()) > 8 * document.text.size();
 }
 
 /// An absent value that remembers where it was looked for.

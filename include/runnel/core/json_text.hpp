@@ -116,10 +116,12 @@ inline constexpr std::string_view short_escapes = "\"\\bfnrt";
 
 /// Appends `text` as a JSON string. Throws `ValueError` unless it is UTF-8.
 inline void append_quoted(std::string& out, std::string_view text) {
-  if (!is_utf8(text)) throw ValueError("text in JSON must be valid UTF-8; for other bytes, use to_base64()");
+  const auto is_plain = [](char c) { return c >= ' ' && c <= '~' && c != '"' && c != '\\'; };
+  auto at = static_cast<std::size_t>(std::find_if_not(text.begin(), text.end(), is_plain) - text.begin());
+  if (!is_utf8(text.substr(at))) throw ValueError("text in JSON must be valid UTF-8; for other bytes, use to_base64()");
   out += '"';
   std::size_t copied = 0;
-  for (std::size_t at = 0; at < text.size(); ++at) {
+  for (; at < text.size(); ++at) {
     const char c = text[at];
     if (c != '"' && c != '\\' && static_cast<unsigned char>(c) >= ' ') continue;
     out.append(text, copied, at - copied);
@@ -132,6 +134,7 @@ inline void append_quoted(std::string& out, std::string_view text) {
 
 inline std::string quote(std::string_view text) {
   std::string out;
+  out.reserve(text.size() + 2);
   append_quoted(out, text);
   return out;
 }

@@ -87,6 +87,12 @@ inline Value envelope(std::initializer_list<Member> members) { return Value(make
 inline Value envelope(const std::vector<Member>& members) { return Value(make_span(write_members(members))); }
 inline Value envelope_of_each(const std::vector<Value>& elements) { return Value(make_span(write_elements(elements))); }
 
+/// Absent for what is empty, false or zero, which keeps records short.
+template <class T>
+Value unless_default(const T& value) {
+  return value == T{} ? Value() : Value(value);
+}
+
 /// A copy that pins no larger document, and whose errors begin with `name`.
 inline Value detached(const Value& value, std::string_view name = {}) {
   return Value(make_span(value.json_text(), name));

@@ -25,6 +25,16 @@ inline std::string_view kind_of(const Value& value) {
   throw_about(value, cat("expected ", wanted, ", found ", kind_of(value)));
 }
 
+/// Calls `visit(key, member)` in one pass over a record of Runnel's own, whose keys need no unescaping.
+template <class Visit>
+void for_each_member(const Value& record, const Visit& visit) {
+  if (!record.is_object()) return;
+  const auto& span = written(record.span());
+  for_each_child(span.text, [&](std::string_view key, std::string_view text) {
+    visit(between_quotes(key), Value(Span{span.document, text}));
+  });
+}
+
 inline Decimal decimal_of(const Value& number) { return Decimal::parse(number.span().text).value_or(Decimal{}); }
 
 }  // namespace detail

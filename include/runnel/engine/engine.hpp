@@ -67,16 +67,18 @@ class Engine {
     auto& deployment = *deployments_.at(std::string(name));
     deployment.locate(world_.address);
     if (deployment.type.is_action()) return;
-    if (Transaction transaction(world_);
-        mode == Install::if_unchanged && read_gate(transaction, deployment) == Gate::superseded) {
+    Transaction transaction(world_);
+    if (const auto last = transaction.first_key(Range::under(deployment.keys().run()).reversed()))
+      world_.run_ids.pass(Keys::tail(*last));
+    const auto gate = read_gate(transaction, deployment);
+    if (gate == Gate::open) return;  // It is installed and active as it is.
+    if (gate == Gate::superseded && mode == Install::if_unchanged) {
       throw ConfigurationError(cat(
           '"', name, "\" is deployed with other props or another version; give this command the config of its hosts"));
     }
     // Other deployments may have gone on queueing runs for one that was removed.
-    if (Status::from(Transaction(world_).get(deployment.keys().status())).removed) History(world_, name).purge();
+    if (Status::from(transaction.get(deployment.keys().status())).removed) History(world_, name).purge();
     Lifecycle(world_, deployment).install();
-    if (const auto last = Transaction(world_).first_key(Range::under(deployment.keys().run()).reversed()))
-      world_.run_ids.pass(Keys::tail(*last));
   }
 
   /// Forgets a deployment, as a new program without it would. Its data stays.
@@ -162,9 +164,9 @@ class Engine {
     return run.perform(input).sync();
   }
 
-  /// One run of any deployment. A source gets `event` as the body of a POST or, without one, a tick if it takes them.
-  /// A workflow's run is only queued.
-  [[nodiscard]] Outcome trigger(const Deployment& deployment, const Value& event) const {
+  /// One run of any deployment. A source gets a POST with `event` and `headers` or, without either, a tick if it takes
+  /// them. A workflow's run is only queued.
+  [[nodiscard]] Outcome trigger(const Deployment& deployment, const Value& event, Fields headers = {}) const {
     if (deployment.type.is_action()) return run(deployment, ActionInput{event});
     if (deployment.workflow) {
       StandaloneRun queueing(world_, deployment, deployment.other_limit());
@@ -172,10 +174,12 @@ class Engine {
       auto id = enqueue(queueing.transaction(), deployment.name, {.event = event}, deployment.secrets);
       return queueing.finish({.run_id = std::move(id)}).sync();
     }
-    if (deployment.type.on_tick != nullptr && !event.exists()) return run(deployment, TimerEvent{world_.clock.now()});
-    RawRequest request{"POST", '/' + deployment.name, {{"content-type", "application/json"}}, event.json_text()};
-    const auto& endpoint = deployment.configuration.endpoint;
-    return run(deployment, decode_request(world_, std::move(request), !endpoint || endpoint->options.parse_body));
+    if (deployment.type.on_tick != nullptr && !event.exists() && headers.empty())
+      return run(deployment, TimerEvent{world_.clock.now()});
+    if (!headers.get("content-type")) headers.add("content-type", "application/json");
+    RawRequest request{"POST", '/' + deployment.name, std::move(headers), event.json_text()};
+    return run(deployment,
+               decode_request(world_, std::move(request), deployment.configuration.endpoint.value_or(Endpoint())));
   }
 
   /// A workflow's run is only queued.

@@ -96,7 +96,7 @@ class History {
     const auto& retention = transaction_.world().retention;
     const auto now = transaction_.now();
     const auto is_old = [&](const Records::value_type& record) {
-      return record.second.value["created"].as<Time>() <=
+      return RunRecord::from(record.second.value).created <=
              now - std::min(retention.finished_runs, retention.failed_runs);
     };
     auto range = Range::under(keys_.run()).past(pruned_to_).first(batch);

@@ -40,28 +40,20 @@ struct Status {
   int failures = 0;  ///< Of the hook that is to be retried at `retry_at`.
   std::optional<Time> retry_at{};
 
-  static Status from(const Value& stored) {
-    return {stored["kind"].str(),
-            stored["fingerprint"].str(),
-            stored["active"],
-            stored["activeUrl"].str(),
-            stored["deployed"].truthy(),
-            stored["paused"].truthy(),
-            stored["removed"].truthy(),
-            static_cast<int>(stored["failures"].value_or(0)),
-            stored["retryAt"].as<std::optional<Time>>()};
-  }
+  static Status from(const Value& stored) { return read_record<Status>(stored); }
+  [[nodiscard]] Value to_value() const { return write_record(*this); }
 
-  [[nodiscard]] Value to_value() const {
-    return envelope({{"kind", kind},
-                     {"fingerprint", fingerprint},
-                     {"active", active},
-                     {"activeUrl", active_url},
-                     {"deployed", deployed},
-                     {"paused", paused},
-                     {"removed", removed},
-                     {"failures", failures},
-                     {"retryAt", retry_at}});
+  template <class Record, class Visit>
+  static void for_each_field(Record& status, const Visit& visit) {
+    visit("kind", status.kind);
+    visit("fingerprint", status.fingerprint);
+    visit("active", status.active);
+    visit("activeUrl", status.active_url);
+    visit("deployed", status.deployed);
+    visit("paused", status.paused);
+    visit("removed", status.removed);
+    visit("failures", status.failures);
+    visit("retryAt", status.retry_at);
   }
 };
 

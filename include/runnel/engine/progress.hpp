@@ -7,6 +7,7 @@
 
 #include "runnel/engine/deployment.hpp"
 #include "runnel/engine/run_record.hpp"
+#include "runnel/engine/state_access.hpp"
 
 namespace runnel::detail {
 
@@ -129,6 +130,7 @@ class Progress {
     }
     loops_.pop_back();
     const auto output = envelope({{"$return_value", envelope_of_each(results)}});
+    check_size(output, "the result of the loop", head.name, transaction_.world().limits);
     save_step(transaction_, workflow_.keys(), run_, place_of(head), transaction_.now(), {},
               workflow_.secrets.seal(output));
     visible_.emplace_back(head.name, output.span());

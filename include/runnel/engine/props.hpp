@@ -10,7 +10,6 @@
 
 #include "runnel/component/component.hpp"
 #include "runnel/engine/configuration.hpp"
-#include "runnel/engine/run_record.hpp"
 #include "runnel/engine/secrets.hpp"
 
 namespace runnel::detail {

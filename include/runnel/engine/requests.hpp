@@ -21,14 +21,18 @@ inline std::pair<std::string_view, std::string_view> split_target(std::string_vi
 }
 
 /// Throws `ValueError` if the request is broken.
-inline HttpEvent decode_request(const World& world, RawRequest request, bool parse_body) {
+inline HttpEvent decode_request(const World& world, RawRequest request, const Endpoint& endpoint = {}) {
+  // A run that passes its request on must not store the token.
+  if (!endpoint.token.empty() && request.headers.get("authorization"))
+    request.headers.set("authorization", cat("Bearer ", masked));
   const auto [name, rest] = split_target(request.target);
   const auto query = split_once(request.target, '?').second;
   auto path = rest.empty() ? "/" : url_decode(rest);
   if (!is_utf8(path)) throw ValueError("the path is not valid UTF-8");
   auto url = cat(world.address.url, '/', name, rest, query.empty() ? "" : "?", query);
-  auto body = parse_body ? decode_body(request.body, request.headers.get("content-type").value_or(""), world.judge)
-                         : std::string();
+  auto body = endpoint.options.parse_body
+                  ? decode_body(request.body, request.headers.get("content-type").value_or(""), world.judge)
+                  : std::string();
   return {.method = std::move(request.method),
           .path = std::move(path),
           .query = Value(make_span(decode_form(query), "query", true)),
@@ -53,16 +57,13 @@ inline std::optional<Response> refusal(std::optional<Gate> gate) {
 
 /// Runs a source, or queues a workflow. The outcome has no response only if a step is still to give it.
 inline Unsynced serve_endpoint(World& world, const Deployment& deployment, const Endpoint& endpoint,
-                              RawRequest request) {
-  if (!endpoint.token.empty()) {
-    if (!has_bearer_token(request.headers, endpoint.token)) return {{.response = unauthorized()}};
-    // The token has done its work, and a run that passes its request on must not store it.
-    request.headers.set("authorization", cat("Bearer ", masked));
-  }
+                               RawRequest request) {
+  if (!endpoint.token.empty() && !has_bearer_token(request.headers, endpoint.token))
+    return {{.response = unauthorized()}};
   StandaloneRun run(world, deployment, deployment.request_limit());
   Input input;
   try {
-    input = decode_request(world, std::move(request), endpoint.options.parse_body);
+    input = decode_request(world, std::move(request), endpoint);
   } catch (const ValueError& error) {
     return {{.response = error_response(400, deployment.secrets.mask(error.what()))}};
   }
@@ -73,7 +74,8 @@ inline Unsynced serve_endpoint(World& world, const Deployment& deployment, const
   if (!outcome.response && !deployment.workflow) return run.perform(input);
   if (!outcome.response) {
     const bool waits = endpoint.options.custom_response;
-    outcome.run_id = enqueue(run.transaction(), deployment.name, {.event = event, .caller_waits = waits}, deployment.secrets);
+    outcome.run_id =
+        enqueue(run.transaction(), deployment.name, {.event = event, .caller_waits = waits}, deployment.secrets);
     if (!waits) outcome.response = success_response();
   }
   return run.finish(std::move(outcome));
@@ -83,7 +85,7 @@ inline Response serve_link(World& world, const Deployment& workflow, const std::
                            const std::string& token, RawRequest request) {
   HttpEvent event;
   try {
-    event = decode_request(world, std::move(request), true);
+    event = decode_request(world, std::move(request));
   } catch (const ValueError& error) {
     return error_response(400, error.what());
   }

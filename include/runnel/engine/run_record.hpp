@@ -12,16 +12,11 @@
 #include <vector>
 
 #include "runnel/engine/keys.hpp"
+#include "runnel/engine/records.hpp"
 #include "runnel/engine/secrets.hpp"
 #include "runnel/engine/transaction.hpp"
 
 namespace runnel::detail {
-
-/// Absent for what is empty, false or zero, which keeps records short.
-template <class T>
-Value unless_default(const T& value) {
-  return value == T{} ? Value() : Value(value);
-}
 
 enum class RunStatus : std::uint8_t {
   queued,
@@ -41,6 +36,12 @@ enum class RunStatus : std::uint8_t {
 inline constexpr std::array<std::string_view, 11> run_status_names{"queued",    "running",   "retrying",  "delayed",
                                                                    "suspended", "rerunning", "succeeded", "exited",
                                                                    "cancelled", "failed",    "replayed"};
+
+inline Value write_field(RunStatus status) { return run_status_names.at(static_cast<std::size_t>(status)); }
+inline void read_field(const Value& stored, RunStatus& status) {
+  const auto* const name = std::find(run_status_names.begin(), run_status_names.end(), stored.str());
+  status = static_cast<RunStatus>(name - run_status_names.begin());
+}
 
 /// Where a run is, by name, so that it can go on in a program whose other steps have changed.
 struct Place {
@@ -91,7 +92,7 @@ struct RunRecord {
   /// What users see.
   [[nodiscard]] std::vector<Member> summary() const {
     return {{"id", id},
-            {"status", run_status_names.at(static_cast<std::size_t>(status))},
+            {"status", write_field(status)},
             {"created", created},
             {"ended", unless_default(ended)},
             {"due", unless_default(due)},
@@ -100,49 +101,35 @@ struct RunRecord {
             {"reason", unless_default(reason)}};
   }
 
-  void save(Transaction& transaction, Keys keys) const {
-    auto members = summary();
-    members.insert(members.end(), {{"items", unless_default(place.items)},
-                                   {"stepIsDone", unless_default(step_is_done)},
-                                   {"executions", unless_default(executions)},
-                                   {"failures", unless_default(failures)},
-                                   {"reruns", unless_default(reruns)},
-                                   {"crashes", unless_default(crashes)},
-                                   {"carried", carried},
-                                   {"callerWaits", unless_default(caller_waits)},
-                                   {"responded", unless_default(responded)},
-                                   {"handlers", unless_default(handlers)}});
-    transaction.put(keys.run(id), envelope(members));
-  }
-
-  static RunRecord from(const Value& stored) {
-    // Most members are absent, so this spares them the path that an absent Value carries.
-    const auto member = [&](std::string_view key) { return Value(find_member(stored.span(), key)); };
-    const auto count = [&](std::string_view key) { return static_cast<int>(member(key).value_or(0)); };
-    const auto* const status = std::find(run_status_names.begin(), run_status_names.end(), member("status").str());
-    return {.id = member("id").str(),
-            .status = static_cast<RunStatus>(status - run_status_names.begin()),
-            .created = member("created").as<Time>(),
-            .ended = member("ended").as<std::optional<Time>>(),
-            .due = member("due").as<std::optional<Time>>(),
-            .error = member("error").str(),
-            .reason = member("reason").str(),
-            .place = {member("step").str(), member("items").value_or(std::vector<std::size_t>())},
-            .step_is_done = member("stepIsDone").truthy(),
-            .executions = count("executions"),
-            .failures = count("failures"),
-            .reruns = count("reruns"),
-            .crashes = count("crashes"),
-            .carried = member("carried"),
-            .caller_waits = member("callerWaits").truthy(),
-            .responded = member("responded").truthy(),
-            .handlers = member("handlers").value_or(std::vector<std::string>())};
-  }
+  void save(Transaction& transaction, Keys keys) const { transaction.put(keys.run(id), write_record(*this)); }
+  static RunRecord from(const Value& stored) { return read_record<RunRecord>(stored); }
 
   static RunRecord load(Transaction& transaction, Keys keys, std::string_view id) {
     const auto stored = transaction.get(keys.run(id));
     if (id.empty() || !stored.exists()) throw NotFound(cat("\"", keys.name, "\" has no run \"", printable(id), '"'));
     return from(stored);
+  }
+
+  template <class Record, class Visit>
+  static void for_each_field(Record& run, const Visit& visit) {
+    visit("id", run.id);
+    visit("status", run.status);
+    visit("created", run.created);
+    visit("ended", run.ended);
+    visit("due", run.due);
+    visit("step", run.place.step);
+    visit("items", run.place.items);
+    visit("error", run.error);
+    visit("reason", run.reason);
+    visit("stepIsDone", run.step_is_done);
+    visit("executions", run.executions);
+    visit("failures", run.failures);
+    visit("reruns", run.reruns);
+    visit("crashes", run.crashes);
+    visit("carried", run.carried);
+    visit("callerWaits", run.caller_waits);
+    visit("responded", run.responded);
+    visit("handlers", run.handlers);
   }
 };
 

@@ -79,13 +79,15 @@ class Secrets {
 
   /// The inverse of `seal`, with today's secrets. One that is gone stays masked.
   [[nodiscard]] Value unseal(const Value& sealed) const {
-    auto value = sealed["value"];
-    const auto cuts = find_member(sealed.span(), "secrets");
-    if (cuts.text.empty()) return value;
+    Value value;
+    Value cuts;
+    for_each_member(sealed,
+                    [&](std::string_view key, const Value& member) { (key == "value" ? value : cuts) = member; });
+    if (!cuts.exists()) return value;
     const auto text = text_of(value);
     std::string out;
     std::size_t copied = 0;
-    for (const auto& cut : Value(cuts)) {
+    for (const auto& cut : cuts) {
       const auto* secret = find(cut[1].str());
       if (secret == nullptr) continue;
       const auto at = cut[0].as<std::size_t>();

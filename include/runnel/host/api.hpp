@@ -179,24 +179,13 @@ class Api {
                      {"summary", shown_text(deployment.secrets.mask(outcome.summary))}});
   }
 
-  [[nodiscard]] Outcome post(const Deployment& source, Fields headers, const Value& event) const {
-    const auto& endpoint = source.configuration.endpoint;
-    if (!headers.get("content-type")) headers.add("content-type", "application/json");
-    // As at the endpoint, a run does not get to see its token.
-    if (endpoint && !endpoint->token.empty() && headers.get("authorization"))
-      headers.set("authorization", cat("Bearer ", masked));
-    RawRequest request{"POST", '/' + source.name, std::move(headers), event.json_text()};
-    return engine_.run(source, decode_request(world_, std::move(request), !endpoint || endpoint->options.parse_body));
-  }
-
   Value trigger(const ApiCall& call) {
     const auto arguments = call.arguments({"event", "headers", "props", "settings"});
     const auto deployment = runnable(call, arguments);
     const auto event = detached(arguments["event"]);
     const auto headers =
         trigger_headers(*deployment, arguments["headers"].value_or(array()).as<std::vector<std::string>>());
-    return describe_outcome(*deployment,
-                            headers.empty() ? engine_.trigger(*deployment, event) : post(*deployment, headers, event));
+    return describe_outcome(*deployment, engine_.trigger(*deployment, event, headers));
   }
 
   /// With no id, all that have failed.

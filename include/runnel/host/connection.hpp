@@ -202,7 +202,8 @@ class Connection final : public httplib::Stream {
     const auto kept = unread_.size();
     if (kept > 0) std::memmove(buffer_.data(), unread_.data(), kept);
     if (was_full_) buffer_.resize(std::clamp(buffer_.size() * 2, first_buffer, largest_head));
-    const auto received = waiting_if_need_be([&](int flags) { return ::recv(socket_, buffer_.data() + kept, buffer_.size() - kept, flags); });
+    const auto received = waiting_if_need_be(
+        [&](int flags) { return ::recv(socket_, buffer_.data() + kept, buffer_.size() - kept, flags); });
     unread_ = {buffer_.data(), kept + static_cast<std::size_t>(std::max<ssize_t>(received, 0))};
     was_full_ = unread_.size() == buffer_.size();
     return received > 0;

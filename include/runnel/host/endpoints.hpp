@@ -31,7 +31,8 @@ class Endpoints final : public Service {
     const auto* deployment = engine_.find(split_target(request.target).first);
     const auto started = runtime_.world().clock.elapsed();
     auto unsynced = engine_.receive(std::move(request));
-    if (auto& response = unsynced.outcome.response; response && unsynced.transaction) {
+    // A failure is logged once it is synced, and the log may block, so that is not left to the outbox.
+    if (auto& response = unsynced.outcome.response; response && unsynced.transaction && !unsynced.outcome.exception) {
       Answer answer{*std::exchange(response, std::nullopt)};
       answer.confirm = [this, pending = std::make_shared<Unsynced>(std::move(unsynced))] {
         return engine_.conclude(std::move(*pending)).response;

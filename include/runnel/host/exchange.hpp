@@ -14,6 +14,7 @@
 
 #include "runnel/host/connection.hpp"
 #include "runnel/host/inflate.hpp"
+#include "runnel/host/listener.hpp"
 #include "runnel/host/request_head.hpp"
 #include "runnel/host/service.hpp"
 
@@ -22,10 +23,10 @@ namespace runnel::detail {
 /// One request and its answer.
 class Exchange {
  public:
-  /// What has cpp-httplib read the body and write the response, for all exchanges of a server.
-  class Protocol final : private httplib::Server {
+  /// A listener that also has cpp-httplib read the body and write the response of each exchange.
+  class Port final : public Listener {
    public:
-    explicit Protocol(const Limits& limits) {
+    Port(std::string_view address, std::string_view flag, const Limits& limits) : Listener(address, flag) {
       set_keep_alive_timeout(std::chrono::floor<std::chrono::seconds>(limits.request_time));
       set_keep_alive_max_count(std::numeric_limits<int>::max());
       set_payload_max_length(std::numeric_limits<std::size_t>::max());  // `Admission` keeps that limit, and names it.

@@ -20,7 +20,7 @@
 namespace runnel::detail {
 
 /// A bound port, and the thread that accepts its connections.
-class Listener final : private httplib::Server {
+class Listener : protected httplib::Server {
  public:
   /// Throws a `ConfigurationError` that tells the user to change `flag`.
   Listener(std::string_view address, std::string_view flag) {

@@ -9,7 +9,7 @@
 
 namespace runnel::detail {
 
-/// Foretells from an endpoint's last request whether its next is worth a thread of its own.
+/// Foretells from an endpoint's last requests whether its next is worth a thread of its own.
 class Pace {
   using Steady = std::chrono::steady_clock;
 
@@ -17,11 +17,11 @@ class Pace {
   /// Lasts as long as one request runs.
   class Lap {
    public:
-    explicit Lap(Pace& pace) : pace_(pace), will_be_quick_(pace.running_++ == 0 && pace.was_quick_) {}
+    explicit Lap(Pace& pace) : pace_(pace), will_be_quick_(pace.running_++ == 0 && pace.slow_in_a_row_ < 3) {}
     Lap(const Lap&) = delete;
     Lap& operator=(const Lap&) = delete;
     ~Lap() {
-      pace_.was_quick_ = Steady::now() - started_ < longest_quick;
+      pace_.slow_in_a_row_ = Steady::now() - started_ < longest_quick ? 0 : pace_.slow_in_a_row_ + 1;
       --pace_.running_;
     }
 
@@ -38,7 +38,7 @@ class Pace {
   static constexpr std::chrono::microseconds longest_quick{100};
 
   std::atomic<std::size_t> running_ = 0;
-  std::atomic<bool> was_quick_ = true;
+  std::atomic<std::size_t> slow_in_a_row_ = 0;  ///< One or two may only have lost their core for a while.
 };
 
 /// The requests that are being handled, by a whole server or by one endpoint.

@@ -13,7 +13,6 @@
 
 #include "runnel/host/event_loop.hpp"
 #include "runnel/host/exchange.hpp"
-#include "runnel/host/listener.hpp"
 #include "runnel/host/options.hpp"
 #include "runnel/host/outbox.hpp"
 
@@ -25,24 +24,29 @@ namespace runnel::detail {
 class Server {
  public:
   /// Binds `address`, or throws a `ConfigurationError` that tells the user to change `flag`.
-  Server(std::string_view address, std::string_view flag, const HostOptions& options, Service& service, Threads& threads)
-      : listener_(address, flag), options_(options), limits_(options.limits), service_(service), threads_(threads) {}
+  Server(std::string_view address, std::string_view flag, const HostOptions& options, Service& service,
+         Threads& threads)
+      : port_(address, flag, options.limits),
+        options_(options),
+        limits_(options.limits),
+        service_(service),
+        threads_(threads) {}
 
   ~Server() { stop_intake(); }
 
-  [[nodiscard]] int port() const { return listener_.port(); }
-  [[nodiscard]] std::string url() const { return listener_.url(); }
+  [[nodiscard]] int port() const { return port_.port(); }
+  [[nodiscard]] std::string url() const { return port_.url(); }
   [[nodiscard]] std::size_t connections() const { return open_; }
 
   void start() {
     loop_.start();
-    listener_.start([this](int socket) { welcome(socket); });
+    port_.start([this](int socket) { welcome(socket); });
   }
 
   /// Takes no more requests. Those that are running are still answered.
   void stop_intake() {
     stopping_ = true;
-    listener_.close();
+    port_.close();
     enforce_deadlines();
     loop_.stop();
   }
@@ -98,7 +102,7 @@ class Server {
       if (!text) return drop(client);
       RequestHead head(*text);
       head.request.client_ip = client_ip(client->peer, head.request.headers);
-      protocol_.carry_out(client->exchange.emplace(connection, std::move(head), service_, limits_, load_));
+      port_.carry_out(client->exchange.emplace(connection, std::move(head), service_, limits_, load_));
     } catch (const Rejected& rejected) {
       connection.end_with(error_response(rejected.status, rejected.what()));
     } catch (const std::exception&) {
@@ -147,12 +151,11 @@ class Server {
     return last.empty() ? peer : printable(last);
   }
 
-  Listener listener_;
+  Exchange::Port port_;
   const HostOptions& options_;
   const Limits& limits_;
   Service& service_;
   Threads& threads_;
-  Exchange::Protocol protocol_{limits_};
   EventLoop loop_{threads_};
   Outbox outbox_{threads_};
   std::atomic<bool> stopping_ = false;

@@ -2,8 +2,6 @@
 
 #include <chrono>
 #include <condition_variable>
-#include <cstddef>
-#include <deque>
 #include <functional>
 #include <list>
 #include <mutex>
@@ -27,66 +25,66 @@ class Threads {
   ~Threads() {
     std::unique_lock lock(mutex_);
     closing_ = true;
-    has_work_.notify_all();
-    changed_.wait(lock, [&] { return threads_.empty(); });
-    for (auto& thread : ended_) thread.join();
+    for (auto& worker : idle_) worker.has_task.notify_one();
+    changed_.wait(lock, [&] { return busy_.empty() && idle_.empty(); });
+    for (auto& worker : ended_) worker.thread.join();
   }
 
   /// False if the system has no thread to give. `task` must not throw.
   bool run(std::function<void()> task) {
     const std::scoped_lock lock(mutex_);
-    for (; !ended_.empty(); ended_.pop_front()) ended_.front().join();
-    if (unfinished_ < threads_.size()) {
-      has_work_.notify_one();
-    } else if (!add_thread()) {
-      return false;
-    }
-    tasks_.push_back(std::move(task));
-    ++unfinished_;
+    for (; !ended_.empty(); ended_.pop_front()) ended_.front().thread.join();
+    if (idle_.empty() && !add_worker()) return false;
+    busy_.splice(busy_.begin(), idle_, idle_.begin());
+    busy_.front().task = std::move(task);
+    busy_.front().has_task.notify_one();
     return true;
   }
 
   /// False if tasks are still running after `patience`.
   bool wait_until_idle(Duration patience) {
     std::unique_lock lock(mutex_);
-    return changed_.wait_for(lock, patience, [&] { return unfinished_ == 0; });
+    return changed_.wait_for(lock, patience, [&] { return busy_.empty(); });
   }
 
  private:
+  struct Worker {
+    std::thread thread;
+    std::function<void()> task;
+    std::condition_variable has_task;
+  };
+
   static constexpr std::chrono::seconds idle_life{10};
 
-  bool add_thread() {
-    const auto self = threads_.emplace(threads_.end());
+  bool add_worker() {
+    const auto self = idle_.emplace(idle_.begin());
     try {
-      *self = std::thread([this, self] { serve(self); });
+      self->thread = std::thread([this, self] { serve(self); });
       return true;
     } catch (const std::system_error&) {
-      threads_.erase(self);
+      idle_.erase(self);
       return false;
     }
   }
 
-  void serve(std::list<std::thread>::iterator self) {
+  void serve(std::list<Worker>::iterator self) {
     std::unique_lock lock(mutex_);
-    while (has_work_.wait_for(lock, idle_life, [&] { return closing_ || !tasks_.empty(); }) && !tasks_.empty()) {
-      auto task = std::move(tasks_.front());
-      tasks_.pop_front();
+    while (self->has_task.wait_for(lock, idle_life, [&] { return self->task || closing_; }) && self->task) {
       lock.unlock();
-      std::exchange(task, nullptr)();
+      std::exchange(self->task, nullptr)();
       lock.lock();
-      if (--unfinished_ == 0) changed_.notify_all();
+      idle_.splice(idle_.begin(), busy_, self);
+      if (busy_.empty()) changed_.notify_all();
     }
-    ended_.splice(ended_.end(), threads_, self);
+    ended_.splice(ended_.end(), idle_, self);
     changed_.notify_all();
   }
 
   std::mutex mutex_;
-  std::condition_variable has_work_;
   std::condition_variable changed_;
-  std::deque<std::function<void()>> tasks_;
-  std::list<std::thread> threads_;
-  std::list<std::thread> ended_;
-  std::size_t unfinished_ = 0;
+  std::list<Worker> busy_;
+  std::list<Worker> idle_;  ///< The latest first: its caches are warm, and those that are not needed can end.
+  std::list<Worker> ended_;
   bool closing_ = false;
 };
 
