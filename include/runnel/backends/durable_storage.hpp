@@ -3,8 +3,10 @@
 // Group commit over any database. A commit only joins the open batch, where later runs can read it at once. The first
 // session that has to sync a batch writes it, for all who are in it, while the next batch fills.
 
+#include <algorithm>
 #include <atomic>
 #include <chrono>
+#include <condition_variable>
 #include <cstddef>
 #include <cstdint>
 #include <exception>
@@ -115,6 +117,9 @@ class DurableStorage final : public Storage {
   }
 
  private:
+  using Steady = std::chrono::steady_clock;
+
+  static constexpr std::chrono::milliseconds longest_delay{1};
   static constexpr std::size_t cache_budget = 1U << 20U;
   static constexpr std::size_t entry_overhead = 400;
 
@@ -123,6 +128,7 @@ class DurableStorage final : public Storage {
 
     std::uint64_t number;
     Changes changes;
+    std::atomic<std::size_t> waiters = 0;
     std::atomic<bool> has_writer = false;
     std::atomic<bool> has_failed = false;
     std::promise<std::string> promise;
@@ -207,7 +213,7 @@ class DurableStorage final : public Storage {
   void try_a_write() {
     try {
       DurableSession probe(*this);
-      probe.commit({{"$probe", {std::chrono::steady_clock::now().time_since_epoch().count(), Time()}}});
+      probe.commit({{"$probe", {Steady::now().time_since_epoch().count(), Time()}}});
       probe.sync();
     } catch (const Error&) {
       // The failure is on record.
@@ -215,6 +221,7 @@ class DurableStorage final : public Storage {
   }
 
   void sync(const std::shared_ptr<Batch>& batch) {
+    if (++batch->waiters == expected_waiters_) all_are_back_.notify_one();
     if (!batch->has_writer.exchange(true)) write(batch);
     batch->wait();
   }
@@ -222,7 +229,11 @@ class DurableStorage final : public Storage {
   void write(const std::shared_ptr<Batch>& batch) {
     std::unique_lock turn(writer_);
     std::unique_lock lock(mutex_);
+    // Those whom the last write let go are often back at once, as a workflow's steps are. Without this wait they
+    // would split into two groups, each of which sits through the other's sync.
+    all_are_back_.wait_until(lock, expected_by_, [&] { return batch->waiters >= expected_waiters_; });
     if (batch->has_failed) return;
+    const auto started = Steady::now();
     writing_ = std::exchange(open_, std::make_shared<Batch>(batch->number + 1));
     lock.unlock();
     try {
@@ -237,6 +248,8 @@ class DurableStorage final : public Storage {
     for (const auto& [key, entry] : batch->changes) {
       if (cache_.erase(key) > 0) remember(key, entry);
     }
+    expected_waiters_ = batch->waiters + open_->waiters;
+    expected_by_ = Steady::now() + std::min<Steady::duration>((Steady::now() - started) / 2, longest_delay);
     failure_.clear();
     writing_.reset();
     lock.unlock();
@@ -273,6 +286,9 @@ class DurableStorage final : public Storage {
   std::mutex mutex_;   ///< Guards the rest, and is never held during I/O.
   std::shared_ptr<Batch> open_ = std::make_shared<Batch>(0);
   std::shared_ptr<Batch> writing_;
+  std::atomic<std::size_t> expected_waiters_ = 0;
+  Steady::time_point expected_by_;
+  std::condition_variable all_are_back_;
   Changes cache_;  ///< What the database holds, as opposed to the batches.
   std::size_t cache_spent_ = 0;
   std::uint64_t cache_epoch_ = 0;
