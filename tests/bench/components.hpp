@@ -140,6 +140,10 @@ inline rn::Project project(int extra_deployments) {
           "item", "{{steps.trigger.event.body.items}}",
           [](rn::Steps& each) { each.step("id", [](rn::Step& step) { return step.steps["item"]["item"]["id"]; }); })
       .step("answer", [](rn::Step& step) { step.respond({.body = step.steps["item"]["$return_value"].size()}); });
+  project.workflow("paced")
+      .on(rn::webhook())
+      .for_each("item", "{{steps.trigger.event.body.items}}",
+                [](rn::Steps& each) { each.step("wait", [](rn::Step& step) { step.flow.delay(0ms); }); });
   return project;
 }
 

@@ -94,7 +94,11 @@ const all = [
     await fill(data, 'burst', `count=${size}`);
     return time(async () => insist(Number(await run('sh', ['-c', '"$@" | wc -l', 'sh', program, 'events', 'burst', '--data', data])) === size, 'events missed some'));
   }],
-  ['Start-up to the first reply, with a backlog (runs)', 20_000, async (size) => {
+  ['`for_each`, a pause an item (items)', 500, onHost(async (host, size) => {
+    const hasEnded = async () => (await host.totals('paced')).events === 1;
+    return time(async () => (await call(`${host.url}/paced`, { body: items(size) })) && until(hasEnded, 5));
+  })],
+  ['Start-up to the first reply, with a backlog (runs)', 100_000, async (size) => {
     const data = newFolder();
     await fill(data, 'to-queue', `count=${size}`);
     let host;

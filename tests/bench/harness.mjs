@@ -2,7 +2,7 @@
 
 import { execFile, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { request } from 'node:http';
 import { resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -120,8 +120,9 @@ export class Server {
     return JSON.parse(await call(`${this.url}/totals`));
   }
 
-  async stop() {
-    this.#child.kill('SIGTERM');
+  /** @param {NodeJS.Signals} signal */
+  async stop(signal = 'SIGTERM') {
+    this.#child.kill(signal);
     await once(this.#child, 'exit');
     children.delete(this.#child);
   }
@@ -151,25 +152,38 @@ export class Runnel extends Server {
   }
 }
 
-/** @typedef {{name: string, size: number, connections: number}} Load */
+/** @typedef {{name: string, size: number, connections: number, reconnects?: boolean}} Load */
 
 /**
- * Loads `/name` with wrk for a second, to warm it up, and then for the measured time. A workflow's time runs until its
- * backlog is gone.
+ * Has wrk post to `/name` for `duration` seconds.
+ * @param {Server} server
+ * @param {Load} load
+ * @param {number} duration
+ * @returns {Promise<{answered: number, seconds: number, p99: number, errors: number}>}
+ */
+export async function wrk(server, { name, size, connections, reconnects }, duration) {
+  const file = `${scratch}/order-${size}.json`;
+  if (!existsSync(file)) writeFileSync(file, order(size));
+  const options = ['-t1', `-c${connections}`, `-d${duration}s`, '--timeout', '30s', ...(reconnects ? ['-H', 'Connection: close'] : [])];
+  const seed = name === 'unique' ? [String(Math.floor(Math.random() * 2 ** 31))] : [];
+  const output = await run('wrk', [...options, '-s', 'tests/bench/load.lua', `${server.url}/${name}`, '--', file, ...seed]);
+  return JSON.parse(output.trim().split('\n').at(-1));
+}
+
+/**
+ * Loads `/name` for a second, to warm it up, and then for the measured time. A workflow's time runs until its backlog
+ * is gone.
  * @param {Server} server
  * @param {Load} load
  * @returns {Promise<{rate: number, p99: number, memory: number}>}
  */
-export async function measure(server, { name, size, connections }) {
-  const file = `${scratch}/order-${size}.json`;
-  writeFileSync(file, order(size));
+export async function measure(server, load) {
+  const { name, connections } = load;
   let result;
   for (const duration of [1, seconds]) {
     const before = await server.totals(name);
-    const seed = name === 'unique' ? [String(Math.floor(Math.random() * 2 ** 31))] : [];
     const started = performance.now();
-    const output = await run('wrk', ['-t1', `-c${connections}`, `-d${duration}s`, '--timeout', '30s', '-s', 'tests/bench/load.lua', `${server.url}/${name}`, '--', file, ...seed]);
-    const { answered, seconds: taken, p99, errors } = JSON.parse(output.trim().split('\n').at(-1));
+    const { answered, seconds: taken, p99, errors } = await wrk(server, load, duration);
     insist(errors === 0, `${errors} requests to /${name} failed`);
     const grown = async (/** @type {'count' | 'events'} */ total) => (await server.totals(name))[total] - (before[total] ?? 0);
     if (name === 'flow') await until(async () => (await grown('events')) >= answered, 100);

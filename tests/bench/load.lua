@@ -6,7 +6,8 @@ function init(args)
   local file = assert(io.open(args[1]))
   local body = file:read("*a")
   file:close()
-  local text = wrk.format("POST", nil, {["Content-Type"] = "application/json"}, (body:gsub("@ID@", "@ID@@ID@@ID@@ID@")))
+  wrk.headers["Content-Type"] = "application/json"
+  local text = wrk.format("POST", nil, nil, (body:gsub("@ID@", "@ID@@ID@@ID@@ID@")))
   head, tail = text:match("^(.-)@ID@@ID@@ID@@ID@(.*)$")
   fixed = not args[2] and head .. "0123456789abcdef" .. tail
   math.randomseed(tonumber(args[2]) or 0)

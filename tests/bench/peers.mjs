@@ -4,7 +4,8 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { once } from 'node:events';
 import { tmpdir } from 'node:os';
-import { figure, heading, inTurn, newFolder, program, row, run, Runnel, Server, time, trial, until } from './harness.mjs';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { call, figure, heading, insist, inTurn, newFolder, program, row, run, Runnel, seconds, Server, time, trial, until, wrk } from './harness.mjs';
 import { fill } from './scale.mjs';
 
 /** @type {(script: string) => (data: string) => Promise<Server>} */
@@ -44,6 +45,7 @@ export async function webhooks() {
   await compare('Count and emit, 1 KB', { name: 'count', size: 1024, connections: 64 }, servers);
   await compare('Count and emit, 12 KB', { name: 'count', size: 12288, connections: 64 }, { ...durable, 'Node-RED': servers['Node-RED'] });
   await compare('With `unique`, 1 KB', { name: 'unique', size: 1024, connections: 64 }, durable);
+  await compare('A new connection each, 1 KB', { name: 'count', size: 1024, connections: 64, reconnects: true }, durable);
   await compare('One connection, 1 KB', { name: 'count', size: 1024, connections: 1 }, durable);
 }
 
@@ -67,6 +69,27 @@ export async function backlog() {
   });
   heading('Work', 'Runs a second');
   row(`Three steps, from a backlog of ${figure(runs)}`, figure(result.rate));
+}
+
+/**
+ * Loads one source through two hosts at once. Then it kills one that has the source, and times the other's next reply.
+ * @param {string} data
+ */
+async function twoHosts(data) {
+  const start = () => Runnel.serve(data, { args: ['--public-url', 'https://hooks.example'] });
+  const [doomed, survivor] = [await start(), await start()];
+  const load = { name: 'count', size: 1024, connections: 32 };
+  const results = await Promise.all([wrk(doomed, load, seconds), wrk(survivor, load, seconds)]);
+  const answered = results[0].answered + results[1].answered;
+  await sleep(200); // wrk leaves with a request under way on each connection.
+  const { count, events } = await survivor.totals('count');
+  insist(results.every(({ errors }) => errors === 0) && count === events && events >= answered, `${answered} answered, ${count} counted, ${events} stored`);
+
+  await call(`${doomed.url}/count`, { body: '{}' });
+  await doomed.stop('SIGKILL');
+  const takeOver = await time(() => call(`${survivor.url}/count`, { body: '{}' }));
+  await survivor.stop();
+  return { rate: answered / results[0].seconds, p99: Math.max(...results.map(({ p99 }) => p99)), takeOver };
 }
 
 export async function postgres() {
@@ -93,6 +116,9 @@ export async function postgres() {
       Runnel: async () => Runnel.serve(await fresh()),
       'Node with pg': async () => peer('postgres.js')(await fresh()),
     });
+    const { pair } = await inTurn({ pair: async () => twoHosts(await fresh()) });
+    heading('Two hosts, one source, 32 connections each', 'A second', 'p99 ms', 'From a kill to the next reply, s');
+    row('Count and emit, 1 KB', figure(pair.rate), figure(pair.p99), figure(pair.takeOver / 1000));
   } finally {
     await tool('pg_ctl', 'stop', '-D', folder, '--mode=immediate');
     rmSync(folder, { recursive: true });
