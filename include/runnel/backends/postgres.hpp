@@ -14,6 +14,7 @@
 #include <thread>
 #include <utility>
 
+#include "runnel/backends/durable_storage.hpp"
 #include "runnel/backends/postgres_database.hpp"
 #include "runnel/backends/postgres_leases.hpp"
 #include "runnel/backends/postgres_schema.hpp"

@@ -11,7 +11,7 @@
 #include <string>
 #include <utility>
 
-#include "runnel/backends/durable_storage.hpp"
+#include "runnel/backends/database.hpp"
 #include "runnel/backends/pool.hpp"
 #include "runnel/backends/postgres_connection.hpp"
 

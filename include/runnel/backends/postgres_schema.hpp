@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runnel/backends/durable_storage.hpp"
+#include "runnel/backends/database.hpp"
 #include "runnel/backends/postgres_connection.hpp"
 
 namespace runnel::detail {

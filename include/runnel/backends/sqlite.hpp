@@ -10,7 +10,7 @@
 #include <utility>
 
 #include "runnel/backends/data_folder.hpp"
-#include "runnel/backends/durable_storage.hpp"
+#include "runnel/backends/database.hpp"
 #include "runnel/backends/pool.hpp"
 #include "runnel/backends/sqlite_connection.hpp"
 #include "runnel/backends/sqlite_vfs.hpp"

@@ -14,6 +14,7 @@
 
 #include "runnel/engine/describe.hpp"
 #include "runnel/engine/history.hpp"
+#include "runnel/engine/prop_options.hpp"
 #include "runnel/engine/replay.hpp"
 #include "runnel/engine/requests.hpp"
 #include "runnel/engine/worker.hpp"
@@ -286,25 +287,5 @@ class Engine {
   Deployments deployments_;
   std::set<std::string> names_;  ///< Of all that the code defines, chosen or not.
 };
-
-/// One page of a prop's options, as `{"options": [{"label", "value"}], "context": …}`. The props that it does not
-/// read need not be set, and nothing that it writes is kept.
-inline Value load_options(World& world, const Deployment& deployment, std::string_view prop, const OptionQuery& query) {
-  if (deployment.workflow)
-    throw ConfigurationError("a workflow has no options; ask its action, added with project.action<A>(name)");
-  Transaction transaction(world);
-  Deadline deadline(world.clock, deployment.other_limit());
-  Run run(transaction, deployment, deadline,
-          {.id = "-",
-           .configuration = deployment.configuration,
-           .secrets = deployment.secrets,
-           .cannot_respond = "there is no request"});
-  const auto component = run.instantiate(deployment.type);
-  const auto page = PropList(*component).options(prop, query);
-  std::vector<Value> options;
-  for (const auto& [label, value] : page.options)
-    options.push_back({{"label", label.empty() ? value.str() : label}, {"value", value}});
-  return {{"options", options}, {"context", page.context}};
-}
 
 }  // namespace runnel::detail

@@ -1,52 +1,19 @@
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
-#include <cstdint>
 #include <exception>
 #include <functional>
-#include <iterator>
 #include <memory>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
-#include "runnel/engine/dedupe.hpp"
-#include "runnel/engine/deployment.hpp"
+#include "runnel/engine/emitter.hpp"
 #include "runnel/engine/fetch.hpp"
-#include "runnel/engine/state_access.hpp"
-#include "runnel/engine/triggers.hpp"
+#include "runnel/engine/thrown.hpp"
 
 namespace runnel::detail {
-
-inline std::string message_of(const std::exception_ptr& exception) {
-  try {
-    std::rethrow_exception(exception);
-  } catch (const std::exception& error) {
-    return error.what();
-  } catch (...) {
-    return "something was thrown that is not a std::exception";
-  }
-}
-
-/// A copy of what `exception` holds, if that is an `E`.
-template <class E>
-std::optional<E> caught_as(const std::exception_ptr& exception) {
-  try {
-    if (exception) std::rethrow_exception(exception);
-  } catch (const E& error) {
-    return error;
-  } catch (...) {  // It is some other type.
-  }
-  return std::nullopt;
-}
-
-/// The status of a `Rejected` that can be an answer.
-inline std::optional<int> rejection(const std::exception_ptr& exception) {
-  const auto rejected = caught_as<Rejected>(exception);
-  return rejected && rejected->status >= 200 && rejected->status < 600 ? std::optional(rejected->status) : std::nullopt;
-}
 
 /// What sets one run apart from another.
 struct RunTerms {
@@ -70,7 +37,7 @@ class Run final : public RunContext, private StoredState {
         deployment_(deployment),
         deadline_(deadline),
         terms_(std::move(terms)),
-        deduper_(deployment.is_source() ? deployment.type.meta.dedupe : Dedupe::none, deployment.keys()) {
+        emitter_(transaction, deployment) {
     outcome_.run_id = terms_.id;
     transaction_.expire_in(deadline.remaining() + overrun_grace);
   }
@@ -101,9 +68,9 @@ class Run final : public RunContext, private StoredState {
     if (outcome_.exception && !keeps_work) {
       transaction_.take_changes();
     } else {
-      stage_events();
+      emitter_.stage(terms_.handlers, outcome_);
     }
-    if (!outcome_.exception) deduper_.run_succeeded(transaction_);
+    if (!outcome_.exception) emitter_.run_succeeded();
     return outcome_;
   }
 
@@ -154,7 +121,7 @@ class Run final : public RunContext, private StoredState {
 
   void checkpoint() override {
     if (deadline_.is_overrun()) throw overrun_error(deadline_.limit());
-    stage_events();
+    emitter_.stage(terms_.handlers, outcome_);
     commit();
     transaction_.sync();
     deadline_.check("more work after a checkpoint");
@@ -168,18 +135,7 @@ class Run final : public RunContext, private StoredState {
   }
 
   void emit(Value event, EmitOptions options) override {
-    // Until the commit, a small part would otherwise pin the whole page that it came from.
-    if (const auto& whole = event.span().document; whole && whole->text.size() > 2 * event.span().text.size())
-      event = detached(event);
-    Event next{.id = options.id.str(),
-               .name = std::move(options.name),
-               .summary = shown(options.summary.str()),
-               .ts = options.ts.value_or(unstamped),
-               .event = event.exists() ? std::move(event) : Value(nullptr)};
-    deduper_.check(next.id);
-    if (!is_utf8(next.id) || !is_utf8(next.name)) throw ValueError("an event's id and name must be valid UTF-8");
-    check_size(next.event, "the event", next.id, world().limits);
-    pending_.push_back(std::move(next));
+    emitter_.add(std::move(event), options, shown(options.summary.str()));
   }
 
   void respond(Response response) override {
@@ -213,8 +169,6 @@ class Run final : public RunContext, private StoredState {
   StateAccess& state() override { return *this; }
 
  private:
-  static constexpr Time unstamped = Time::min();
-
   [[nodiscard]] World& world() const { return transaction_.world(); }
 
   /// Text for people. One that was cut in the middle of a character is no reason to fail a run.
@@ -270,39 +224,11 @@ class Run final : public RunContext, private StoredState {
     }
   }
 
-  /// Orders, dedupes and numbers what was emitted, and queues the workflows that it starts.
-  void stage_events() {
-    if (pending_.empty()) return;
-    const auto keys = deployment_.keys();
-    if (!deployment_.is_source()) transaction_.hold(keys.scope());
-    const auto time = now();
-    auto events = std::exchange(pending_, {});
-    for (auto& event : events) event.ts = event.ts == unstamped ? time : event.ts;
-    const auto is_older = [](const Event& a, const Event& b) { return a.ts < b.ts; };
-    if (!std::is_sorted(events.begin(), events.end(), is_older))
-      std::stable_sort(events.begin(), events.end(), is_older);
-    deduper_.filter(transaction_, events);
-    if (events.empty()) return;
-
-    auto seq = transaction_.get(keys.last_seq()).value_or(0);
-    for (auto& event : events) {
-      event.seq = ++seq;
-      transaction_.put(keys.event(seq, time), event.to_value());
-      trigger_on_event(transaction_, deployment_.name, event, terms_.handlers);
-    }
-    transaction_.put(keys.last_seq(), seq);
-    if (outcome_.first_seq == 0) outcome_.first_seq = events.front().seq;
-    outcome_.last_seq = seq;
-    transaction_.publish(deployment_.name);
-    if (world().full_outcomes) std::move(events.begin(), events.end(), std::back_inserter(outcome_.events));
-  }
-
   Transaction& transaction_;
   const Deployment& deployment_;
   Deadline& deadline_;
   RunTerms terms_;
-  Deduper deduper_;
-  std::vector<Event> pending_;
+  Emitter emitter_;
   bool holds_stores_ = false;
   bool wants_activation_ = false;
   Outcome outcome_;

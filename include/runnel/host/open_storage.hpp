@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "runnel/backends/durable_storage.hpp"
 #include "runnel/backends/sqlite.hpp"
 #include "runnel/services/memory_storage.hpp"
 

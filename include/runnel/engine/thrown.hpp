@@ -1,0 +1,41 @@
+#pragma once
+
+// Looking at what a run has thrown.
+
+#include <exception>
+#include <optional>
+#include <string>
+
+#include "runnel/core/errors.hpp"
+
+namespace runnel::detail {
+
+inline std::string message_of(const std::exception_ptr& exception) {
+  try {
+    std::rethrow_exception(exception);
+  } catch (const std::exception& error) {
+    return error.what();
+  } catch (...) {
+    return "something was thrown that is not a std::exception";
+  }
+}
+
+/// A copy of what `exception` holds, if that is an `E`.
+template <class E>
+std::optional<E> caught_as(const std::exception_ptr& exception) {
+  try {
+    if (exception) std::rethrow_exception(exception);
+  } catch (const E& error) {
+    return error;
+  } catch (...) {  // It is some other type.
+  }
+  return std::nullopt;
+}
+
+/// The status of a `Rejected` that can be an answer.
+inline std::optional<int> rejection(const std::exception_ptr& exception) {
+  const auto rejected = caught_as<Rejected>(exception);
+  return rejected && rejected->status >= 200 && rejected->status < 600 ? std::optional(rejected->status) : std::nullopt;
+}
+
+}  // namespace runnel::detail
