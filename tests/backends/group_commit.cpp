@@ -103,4 +103,23 @@ TEST_CASE("A batch that outgrows SQLite's cache, which then rewrites and rereads
   }));
 }
 
+TEST_CASE("A reader sees each commit whole, also where SQLite pads its log") {
+  const TempFolder folder;
+  const std::string file = folder / "padded.db";
+  const rn::detail::GatheringVfs vfs;
+  sqlite3* opened = nullptr;
+  sqlite3_open_v2(("file:" + file + "?psow=0").c_str(), &opened,
+                  SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_URI, vfs.name());
+  const std::unique_ptr<sqlite3, decltype(&sqlite3_close)> writer(opened, sqlite3_close);
+  const auto write = [&](const char* sql) {
+    REQUIRE(sqlite3_exec(opened, sql, nullptr, nullptr, nullptr) == SQLITE_OK);
+  };
+  write("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; CREATE TABLE t (n)");
+  rn::detail::SqliteConnection reader(file, SQLITE_OPEN_READONLY);
+  for (int rows = 1; rows <= 5; ++rows) {
+    write("INSERT INTO t VALUES (1)");
+    CHECK(reader.number("SELECT sum(n) FROM t") == rows);
+  }
+}
+
 }  // namespace tests::group_commit

@@ -55,7 +55,7 @@ TEST_CASE("The run command gives a source headers and shows its response, with o
                        {.input = "{ \"n\": 1.10 }\n"});
   CHECK(ran.code == 0);
   REQUIRE(ran.lines().size() == 1);
-  CHECK(ran.lines()[0]["event"] == rn::array("[a,b], c", "application/json", R"({ "n": 1.10 })"));
+  CHECK(ran.lines()[0]["event"] == rn::array("[a,b], c", "application/json", "{ \"n\": 1.10 }\n"));
   CHECK(ran.err == "doorman answered 201: welcome, ***\n");
 
   const auto refused = cli({"run", "doorman", "--header", "X-Badge: forged"});

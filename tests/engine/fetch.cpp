@@ -126,6 +126,10 @@ TEST_CASE_METHOD(Caller, "A wait that would pass the deadline fails at once") {
       .reply({.status = 503, .headers = {{"Retry-After", GENERATE(as<std::string>(), "61", "99999999999999999999")}}});
   CHECK_THROWS_WITH(fetch({.url = url}), says("answered 503") && says("raise Meta::timeout"));
   CHECK(waited() == 0s);
+
+  api.on("GET", "https://api.example/busy").reply({.status = 503});
+  CHECK_THROWS_AS(fetch({.url = "https://api.example/busy", .retry = {.backoff = 1h, .max_backoff = 1h}}), rn::Timeout);
+  CHECK(waited() == 0s);
 }
 
 TEST_CASE_METHOD(Caller, "Each attempt has the request's timeout") {

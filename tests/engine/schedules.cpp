@@ -36,6 +36,17 @@ TEST_CASE("Ticks that fall due during a long run wait for it, and become one") {
   CHECK(events[1].ts - events[0].ts == 200s);
 }
 
+TEST_CASE("A source that was removed while it was gone from the code ticks again once it is back") {
+  const auto project = rn::Project().source<Ticker>("ticker", every(10min));
+  rn::Sandbox sandbox;
+  sandbox.deploy(project);
+  sandbox.deploy(rn::Project());
+  sandbox.remove("ticker");
+  sandbox.deploy(project);
+  sandbox.advance(1h);
+  CHECK(sandbox.events("ticker").size() == 6);
+}
+
 TEST_CASE("After downtime there is one catch-up run, and then the old cadence") {
   rn::Runner<Ticker> ticker(every(days(4)));
   ticker.deploy();

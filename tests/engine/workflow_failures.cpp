@@ -40,6 +40,39 @@ TEST_CASE_METHOD(WorkflowBench,
   CHECK(sandbox.last("flow").result == 1);
 }
 
+TEST_CASE_METHOD(WorkflowBench, "a retry waits as long as the API has asked, also where the step has no time to") {
+  const auto asked = GENERATE(20s, 120s);
+  sandbox.api.on("POST", "https://ledger.example/")
+      .reply({.status = asked == 20s ? 503 : 429, .headers = {{"Retry-After", asked.count()}}})
+      .reply({});
+  flow({.retry = {.attempts = 2}}).step("book", [](rn::Step& step) {
+    step.fetch({.method = "POST", .url = "https://ledger.example/"});
+  });
+  deploy();
+
+  post();
+  sandbox.advance(asked - 1ms);
+  CHECK(run()["status"] == "retrying");
+  sandbox.advance(1ms);
+  CHECK(run()["status"] == "succeeded");
+}
+
+TEST_CASE_METHOD(WorkflowBench, "history tells why a run is retrying, and how a step's last attempts failed") {
+  flow({.retry = {.attempts = 20, .max_backoff = 1s}}).step("call", [](rn::Step& step) {
+    if (step.context.attempt <= 12) throw std::runtime_error("no luck " + std::to_string(step.context.attempt));
+  });
+  deploy();
+
+  post();
+  CHECK(run()["error"] == "step \"call\": no luck 1");
+  sandbox.advance(1min);
+  CHECK_FALSE(run().contains("error"));
+  const auto earlier = run()["steps"][0]["earlier"];
+  REQUIRE(earlier.size() == 10);
+  CHECK(earlier[0]["attempt"] == 3);
+  CHECK(earlier[9]["error"] == "no luck 12");
+}
+
 TEST_CASE_METHOD(WorkflowBench, "the persistent preset tries 8 more times in 10 hours") {
   flow({.retry = rn::StepRetry::persistent()}).step("call", fragile());
   deploy();

@@ -5,7 +5,9 @@
 namespace tests::workflow_manual {
 
 void add_orders(rn::Project& project) {
-  const auto is_large = [](const rn::Value& steps) { return steps["trigger"]["event"]["body"]["total"] > 1000; };
+  const auto is_large = [](const rn::Value& steps) {
+    return steps["trigger"]["event"]["body"]["total"].as<double>() > 1000;
+  };
   const auto cool_off = [](rn::Step& step) { step.flow.delay(72h); };
   const auto reserve = [](rn::Step& step) {
     const auto stock = step.store("stock");

@@ -38,8 +38,23 @@ TEST_CASE_METHOD(WorkflowBench, "a missing path fails the step and is named, unl
   deploy();
 
   CHECK(post(order).result == rn::Value{{"value", 7}, {"count", nullptr}});
-  CHECK_THROWS_WITH(post(), says("nothing at {{steps.trigger.event.body.id}}"));
-  CHECK_THROWS_WITH(post({{"id", 1}, {"n", "many"}}), says("prop \"count\""));
+  CHECK_THROWS_WITH(post(), says("nothing at {{steps.trigger.event.body.id}}: body is an object with no id"));
+  CHECK_THROWS_WITH(post({{"id", 1}, {"n", "many"}}),
+                    says("prop \"count\"") && says("({{steps.trigger.event.body.n}} is a string)"));
+}
+
+struct Memo : rn::Action<std::optional<std::string>> {
+  static constexpr rn::Meta meta{.key = "memo"};
+  rn::Prop<std::optional<std::string>> text{this, "text"};
+
+  std::optional<std::string> run(rn::Step& /*step*/) override { return *text; }
+};
+
+TEST_CASE_METHOD(WorkflowBench, "an optional prop whose text has a missing path is left unset, and not cut short") {
+  flow().step<Memo>("memo", {{"text", "approved by {{steps.trigger.event.body.by}}"}});
+  deploy();
+  CHECK(post({{"by", "accounts"}}).result == "approved by accounts");
+  CHECK(post().result.is_null());
 }
 
 TEST_CASE_METHOD(WorkflowBench, "props from a lambda are data, and the configuration wins over them") {

@@ -26,8 +26,7 @@ Value alert(const char* title, double from, double to, double percent) {
 
 struct Shop {
   rn::Sandbox sandbox{
-      {.environment = std::map<std::string, std::string>{{"SELLERMAGNET_API_KEY", "test-key"},
-                                                         {"SELLERMAGNET_API_BASE", "https://shop.example/api/"}}}};
+      {.environment = {{"SELLERMAGNET_API_KEY", "test-key"}, {"SELLERMAGNET_API_BASE", "https://shop.example/api/"}}}};
   rn::FakeApi::Route& lookup = sandbox.api.on("GET", "https://shop.example/api/amazon-product-lookup");
   rn::Runner<PriceWatch> watch{sandbox};
 };

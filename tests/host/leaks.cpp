@@ -116,7 +116,7 @@ TEST_CASE("A secret in a key is in no cursor, and paging goes on past it") {
 
     for (const auto* made_up :
          {"***", "***{}", R"(***{"value":"a","secrets":[[99,"1",0]]})", R"(***{"value":"***","secrets":[[0,"1",0]]})",
-          R"(***{"value":"***","secrets":[[1,"1",7]]})"}) {
+          R"(***{"value":"***","secrets":[[1,"1",7]]})", R"(***{"value":"***","secrets":[[1,"1",0]]})"}) {
       CAPTURE(made_up);
       const auto refused = page_after(made_up);
       CHECK(refused.status == 400);

@@ -229,28 +229,29 @@ TEST_CASE_METHOD(Walk, "the key that an app adds is sent once a page, and stays 
   CHECK(urls()[2] == "https://cdn.example/p?scroll_token=s");
 }
 
-TEST_CASE_METHOD(Walk, "a bookmark takes what its link repeats from the later request, if that is to the same API") {
-  sandbox.api.on("GET", "https://api.example/bot-0ld/list")
-      .reply(linking_to("?tag=b&AppId=0ld+k%2fy&tag=a&q={0}&size=9&gone=1&page=2"));
-  sandbox.api.on("GET", "https://api.example/bot-n3w/list").reply({});
-  sandbox.api.on("GET", "https://api.example/%7B%7D/%7B%7D").reply({.status = 404});
-  const auto request = [](const std::string& origin, const std::string& key, const rn::Value& gone = {}) {
-    return rn::Request{.url = origin + "/bot-" + key + "/list?tag=a&tag=b&size=5",
-                       .query = {{"appid", key + " k/y"}, {"gone", gone}}};
-  };
-  run([&](rn::Step& step) {
-    auto pages = rn::pages(step, request("https://api.example", "0ld", 1), rn::by_link_header());
-    REQUIRE(pages.begin() != pages.end());
-    CHECK_THAT(pages.bookmark(), !says("0ld"));
+/// Reads one page, from a bookmark if it has one, and gives the next bookmark.
+struct OnePage : rn::Action<std::string> {
+  static constexpr rn::Meta meta{.key = "one-page"};
+  rn::Prop<rn::Secret> key{this, "key"};
+  rn::Prop<std::string> origin{this, "origin", {.default_value = "https://api.example"}};
 
-    auto rotated = rn::pages(step, request("https://api.example", "n3w"), rn::by_link_header(), pages.bookmark());
-    CHECK(rotated.begin()->url ==
-          "https://api.example/bot-n3w/list?tag=b&AppId=n3w%20k%2Fy&tag=a&q=%7B0%7D&size=9&page=2");
+  std::string run(rn::Step& step) override {
+    const rn::Request request{.url = *origin + "/list", .query = {{"appid", key->reveal()}, {"until", now()}}};
+    auto pages = rn::pages(*this, request, rn::by_link_header(), step.steps["trigger"]["event"].str());
+    static_cast<void>(pages.begin());
+    return pages.bookmark();
+  }
+};
 
-    auto moved = rn::pages(step, request("https://other.example", "n3w"), rn::by_link_header(), pages.bookmark());
-    CHECK_THROWS_AS(moved.begin(), rn::HttpError);
-    CHECK_THAT(urls().back(), !says("n3w"));
-  });
+TEST_CASE_METHOD(Walk, "a bookmark holds no secret wherever its link does, and goes on with today's, at home only") {
+  sandbox.api.on("GET", list).reply(linking_to("?id=0ld-key&cursor=7.0ld-key&until=5")).reply({});
+  const auto bookmark = rn::Runner<OnePage>(sandbox, {{"key", "0ld-key"}}).run().result;
+  CHECK_THAT(bookmark.str(), !says("0ld"));
+
+  rn::Runner<OnePage>(sandbox, {{"key", "n3w-key"}}).run({.event = bookmark});
+  CHECK(queries().back() == "?id=n3w-key&cursor=7.n3w-key&until=5");
+  rn::Runner<OnePage>(sandbox, {{"key", "n3w-key"}, {"origin", "https://other.example"}}).run({.event = bookmark});
+  CHECK(queries().back() == "?id=***&cursor=7.***&until=5");
 }
 
 TEST_CASE("A login in the URL goes to each page, and into no bookmark") {

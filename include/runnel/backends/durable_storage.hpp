@@ -159,6 +159,8 @@ class DurableStorage final : public Storage {
       needed_.reset();
     }
 
+    [[nodiscard]] bool needs_sync() const override { return needed_ != nullptr; }
+
    private:
     /// Batches are written in order, and one that fails takes the next along, so the latest stands for all.
     void depend_on(const std::shared_ptr<Batch>& batch) {
@@ -182,7 +184,10 @@ class DurableStorage final : public Storage {
   }
 
   void sync(const std::shared_ptr<Batch>& batch) {
-    if (++batch->waiters == expected_waiters_) all_are_back_.notify_one();
+    if (++batch->waiters == expected_waiters_) {
+      const std::scoped_lock lock(mutex_);
+      all_are_back_.notify_one();
+    }
     if (!batch->has_writer.exchange(true)) write(batch);
     batch->wait();
   }

@@ -114,6 +114,8 @@ class PostgresStorage final : public Storage {
       local_->sync();
     }
 
+    [[nodiscard]] bool needs_sync() const override { return local_->needs_sync(); }
+
    private:
     std::unique_ptr<Session> local_;
     PostgresLeases& leases_;

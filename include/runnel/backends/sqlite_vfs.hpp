@@ -16,7 +16,7 @@ namespace runnel::detail {
 /// SQLite's default file system, except that adjacent writes to the log go out as one. SQLite makes two small ones
 /// for each page, and on a quick disk they cost more than the sync.
 ///
-/// It is only for a connection with `synchronous = FULL`. That syncs the log before it shows a commit to anyone, so
+/// It is for one connection, with `synchronous = FULL`. That syncs the log before it shows a commit to anyone, so
 /// what is gathered has been written by then, or the commit has failed.
 class GatheringVfs {
  public:
@@ -41,6 +41,8 @@ class GatheringVfs {
   struct Registered {
     sqlite3_vfs vfs = *sqlite3_vfs_find(nullptr);
     sqlite3_vfs* real = sqlite3_vfs_find(nullptr);
+    /// Otherwise SQLite pads a commit, and writes the end of that after the sync.
+    bool is_powersafe = false;
   };
 
   /// The real file follows it in memory.
@@ -106,8 +108,13 @@ class GatheringVfs {
       all.xDeviceCharacteristics = passing_on<&Methods::xDeviceCharacteristics>;
       return all;
     }();
-    auto* real = reinterpret_cast<Registered*>(vfs)->real;
-    if ((flags & SQLITE_OPEN_WAL) == 0) return real->xOpen(real, path, file, flags, granted);
+    auto& [ours, real, is_powersafe] = *reinterpret_cast<Registered*>(vfs);
+    if ((flags & SQLITE_OPEN_WAL) == 0 || !is_powersafe) {
+      const int result = real->xOpen(real, path, file, flags, granted);
+      if (result == SQLITE_OK && (flags & SQLITE_OPEN_MAIN_DB) != 0)
+        is_powersafe = (file->pMethods->xDeviceCharacteristics(file) & SQLITE_IOCAP_POWERSAFE_OVERWRITE) != 0;
+      return result;
+    }
     auto* log = std::construct_at(static_cast<Log*>(file));
     const int result = real->xOpen(real, path, log->real(), flags, granted);
     if (log->real()->pMethods == nullptr) return result;

@@ -13,6 +13,7 @@
 #include "runnel/core/errors.hpp"
 #include "runnel/core/fields.hpp"
 #include "runnel/core/time.hpp"
+#include "runnel/core/url.hpp"
 
 namespace runnel {
 
@@ -64,7 +65,9 @@ struct Reply {
     try {
       return is_json ? body : Value::parse(body_raw);
     } catch (const ValueError& error) {
-      throw ValueError(detail::cat("the body of the ", status, " reply is not JSON: ", error.what()));
+      throw ValueError(detail::cat("the body of the ", status, " reply is not JSON; it came from ",
+                                   detail::origin_of(url), " as ",
+                                   detail::printable(header("content-type").value_or("no type")), ": ", error.what()));
     }
   }
 };

@@ -23,7 +23,9 @@ class Deduper {
   /// Throws unless the strategy can work with `id`.
   void check(const std::string& id) const {
     if (strategy_ != Dedupe::none && id.empty()) {
-      throw Error(cat("\"", keys_.name, "\" dedupes its events, so each needs an id: emit(event, {.id = ...})"));
+      throw Error(cat("\"", keys_.name,
+                      "\" dedupes its events, so each needs an id, as in emit(event, {.id = ...}), that is not absent, "
+                      "null or empty"));
     }
     if (strategy_ == Dedupe::greatest && !Decimal::parse(id)) {
       throw Error(cat("\"", keys_.name, "\" dedupes by the greatest id, so ids must be numbers, and \"", printable(id),

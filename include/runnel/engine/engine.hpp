@@ -165,9 +165,16 @@ class Engine {
     return run.perform(input).sync();
   }
 
-  /// One run of any deployment. A source gets a POST with `event` and `headers` or, without either, a tick if it takes
-  /// them. A workflow's run is only queued.
-  [[nodiscard]] Outcome trigger(const Deployment& deployment, const Value& event, Fields headers = {}) const {
+  /// One run of a source, with a POST that needs no token. Its body is JSON unless `headers` say otherwise.
+  [[nodiscard]] Outcome post(const Deployment& source, Fields headers, std::string body) const {
+    if (!headers.get("content-type")) headers.add("content-type", "application/json");
+    RawRequest request{"POST", '/' + source.name, std::move(headers), std::move(body)};
+    return run(source, decode_request(world_, std::move(request), source.configuration.endpoint.value_or(Endpoint())));
+  }
+
+  /// One run of any deployment. A source gets `event` as the body of a POST or, without one, a tick if it takes them.
+  /// A workflow's run is only queued.
+  [[nodiscard]] Outcome trigger(const Deployment& deployment, const Value& event) const {
     if (deployment.type.is_action()) return run(deployment, ActionInput{event});
     if (deployment.workflow) {
       StandaloneRun queueing(world_, deployment, deployment.other_limit());
@@ -175,12 +182,8 @@ class Engine {
       auto id = enqueue(queueing.transaction(), deployment.name, {.event = event}, deployment.secrets);
       return queueing.finish({.run_id = std::move(id)}).sync();
     }
-    if (deployment.type.on_tick != nullptr && !event.exists() && headers.empty())
-      return run(deployment, TimerEvent{world_.clock.now()});
-    if (!headers.get("content-type")) headers.add("content-type", "application/json");
-    RawRequest request{"POST", '/' + deployment.name, std::move(headers), event.json_text()};
-    return run(deployment,
-               decode_request(world_, std::move(request), deployment.configuration.endpoint.value_or(Endpoint())));
+    if (deployment.type.on_tick != nullptr && !event.exists()) return run(deployment, TimerEvent{world_.clock.now()});
+    return post(deployment, {}, event.json_text());
   }
 
   /// A workflow's run is only queued.
@@ -211,8 +214,9 @@ class Engine {
     const auto* deployment = find(name);
     const Keys keys{name};
     if (deployment != nullptr && !deployment->type.is_action()) Lifecycle(world_, *deployment).remove();
-    History(world_, name).purge();
     Transaction transaction(world_);
+    close_gate(transaction, keys);
+    History(world_, name).purge();
     transaction.hold(keys.scope());
     const auto before = Status::from(transaction.get(keys.status()));
     transaction.put(keys.status(),

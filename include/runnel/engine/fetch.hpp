@@ -39,6 +39,16 @@ inline std::string_view usual_reason(int status) {
   return {};
 }
 
+/// How long the reply asks its caller to wait, in either form of the header.
+inline Duration retry_after(const Reply& reply, Time now) {
+  const auto header = reply.header("retry-after").value_or("");
+  const auto text = trim(header);
+  if (!text.empty() && std::all_of(text.begin(), text.end(), is_digit))
+    return std::chrono::seconds(parse_integer<std::uint32_t>(text).value_or(UINT32_MAX));
+  const auto date = parse_http_date(text);
+  return date ? *date - now : Duration::zero();
+}
+
 /// One call of `fetch`: redirects and retries above the transport.
 class Fetch {
  public:
@@ -74,8 +84,8 @@ class Fetch {
     // Masked before it is cut, or half a secret could stay.
     const auto excerpt = secrets_.mask(trim(reply.body_raw).substr(0, 64 * excerpt_size)).substr(0, excerpt_size);
     const auto answer = secrets_.mask(cat(reply.status, reply.reason.empty() ? "" : " ", reply.reason));
-    const auto message =
-        cat(subject(), " answered ", printable(answer), excerpt.empty() ? "" : ": ", printable(excerpt));
+    const auto message = cat(subject(), " answered ", printable(answer), why_it_gave_up_, excerpt.empty() ? "" : ": ",
+                             printable(excerpt));
     throw HttpError(message, std::move(reply));
   }
 
@@ -111,7 +121,12 @@ class Fetch {
       try {
         auto reply = send();
         if (is_last || !should_retry(reply.status, ++replies_[reply.status], repeatable)) return reply;
-        asked_for = retry_after(reply);
+        asked_for = retry_after(reply, world_.clock.now());
+        if (asked_for > deadline_.remaining()) {  // No timeout, so that a step can wait it out in storage.
+          why_it_gave_up_ = cat(" (it asks for a wait of ", describe(asked_for), "; to wait within the run, raise ",
+                                deadline_.limit().setting, ')');
+          return reply;
+        }
         cause = cat("answered ", reply.status);
       } catch (const TransportRefusal& error) {
         throw Error(cat(subject(), " failed: ", error.what()));
@@ -152,15 +167,6 @@ class Fetch {
            (repeatable || retry.statuses.chosen || status == 429);
   }
 
-  [[nodiscard]] Duration retry_after(const Reply& reply) const {
-    const auto header = reply.header("retry-after").value_or("");
-    const auto text = trim(header);
-    if (!text.empty() && std::all_of(text.begin(), text.end(), is_digit))
-      return std::chrono::seconds(parse_integer<std::uint32_t>(text).value_or(UINT32_MAX));
-    const auto date = parse_http_date(text);
-    return date ? *date - world_.clock.now() : Duration::zero();
-  }
-
   /// Between half and all of `wait`, so that callers who failed together do not return together.
   static Duration jittered(Duration wait) { return wait - wait * static_cast<unsigned char>(random_bytes(1)[0]) / 512; }
 
@@ -187,6 +193,7 @@ class Fetch {
   const Secrets& secrets_;
   Request request_;
   std::optional<Duration> attempt_timeout_;
+  std::string why_it_gave_up_;
   int redirects_ = 0;
   int attempt_ = 1;             ///< A redirect neither counts as one nor starts the count afresh.
   std::map<int, int> replies_;  ///< How often each status has come.

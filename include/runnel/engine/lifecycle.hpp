@@ -57,6 +57,14 @@ struct Status {
   }
 };
 
+/// For a deployment whose data is about to be deleted, which need not be one of this program's.
+inline void close_gate(Transaction& transaction, Keys keys) {
+  transaction.hold(keys.scope());
+  if (const auto stored = transaction.get(keys.gate()); stored.exists())
+    transaction.put(keys.gate(), cat(static_cast<char>(Gate::closed), stored.str().substr(1)));
+  transaction.finish(keys.scope());
+}
+
 /// Makes `activate` due, unless a hook is running already. The caller holds the deployment's scope.
 inline void schedule_activation(Transaction& transaction, const Deployment& deployment) {
   if (read_gate(transaction, deployment) != Gate::open) return;

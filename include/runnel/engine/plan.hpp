@@ -22,7 +22,8 @@ namespace runnel::detail {
 inline Value expand_against(const Value& value, const Value& steps, bool may_miss = false) {
   return expand(value, [&](const TemplatePath& path) {
     auto found = path.find_in(steps);
-    if (!found.exists() && !may_miss) throw ConfigurationError(cat("there is nothing at {{", path.text, "}}"));
+    if (!found.exists() && !may_miss)
+      throw ConfigurationError(cat("there is nothing at {{", path.text, "}}: ", path.dead_end_in(steps)));
     return found;
   });
 }
@@ -80,6 +81,7 @@ class PlannedStep : public Instruction {
     }
     std::vector<std::string> problems;
     auto configuration = props.configure(settings, environment, problems);
+    for (auto& problem : problems) problem += origin_of_prop(problem, templates, steps);
     if (!problems.empty()) throw ConfigurationError(join(problems, "; "));
     add_stores(configuration);
     return configuration;
@@ -94,6 +96,15 @@ class PlannedStep : public Instruction {
   }
 
  private:
+  /// What the paths gave, in the prop that `problem` is about.
+  static std::string origin_of_prop(std::string_view problem, const Settings& templates, const Value& steps) {
+    const auto* setting = templates.find(split_once(split_once(problem, '"').second, '"').first);
+    std::vector<std::string> found;
+    for (const auto& path : paths_in(setting == nullptr ? Value() : setting->value))
+      found.push_back(cat("{{", path.text, "}} is ", kind_of(path.find_in(steps))));
+    return found.empty() ? "" : cat(" (", join(found, ", "), ')');
+  }
+
   void add_stores(Configuration& configuration) const {
     for (const auto& store : options.stores) configuration.add_store(store);
   }

@@ -167,6 +167,7 @@ class Run final : public RunContext, private StoredState {
     return cat(terms_.base_url.empty() ? world().address.url : terms_.base_url, '/', deployment_.name);
   }
   StateAccess& state() override { return *this; }
+  const SecretKeeper& secrets() override { return terms_.secrets; }
 
  private:
   [[nodiscard]] World& world() const { return transaction_.world(); }

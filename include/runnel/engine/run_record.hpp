@@ -141,18 +141,31 @@ inline Value step_output(const Outcome& outcome) {
   return envelope(members);
 }
 
+/// The failed attempts that a step's record tells of, its own included, up to the last few.
+inline Value failed_attempts(const Value& step) {
+  constexpr std::size_t most_kept = 10;
+  auto attempts = step["earlier"].value_or(std::vector<Value>());
+  if (step.contains("error"))
+    attempts.push_back({{"attempt", step["attempt"]}, {"ended", step["ended"]}, {"error", step["error"]}});
+  if (attempts.size() > most_kept) attempts.erase(attempts.begin());
+  return unless_default(attempts);
+}
+
 /// Stores the latest execution of the step at `place`. `output` is absent unless the run may go on from it.
 inline void save_step(Transaction& transaction, Keys keys, RunRecord& run, const Place& place, Time started,
                       const Outcome& outcome, const Value& sealed_output) {
-  transaction.put(keys.step(run.id, place.key()), envelope({{"name", place.step},
-                                                            {"items", unless_default(place.items)},
-                                                            {"order", ++run.executions},
-                                                            {"attempt", run.failures + 1},
-                                                            {"started", started},
-                                                            {"ended", transaction.now()},
-                                                            {"logs", unless_default(outcome.logs)},
-                                                            {"error", unless_default(outcome.error)},
-                                                            {"output", sealed_output}}));
+  auto key = keys.step(run.id, place.key());
+  const auto earlier = run.failures > 0 ? failed_attempts(transaction.get(key)) : Value();
+  transaction.put(std::move(key), envelope({{"name", place.step},
+                                            {"items", unless_default(place.items)},
+                                            {"order", ++run.executions},
+                                            {"attempt", run.failures + 1},
+                                            {"started", started},
+                                            {"ended", transaction.now()},
+                                            {"logs", unless_default(outcome.logs)},
+                                            {"error", unless_default(outcome.error)},
+                                            {"earlier", earlier},
+                                            {"output", sealed_output}}));
 }
 
 /// Adds `member` to what the finished step at `run.place` gave.

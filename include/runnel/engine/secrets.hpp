@@ -11,11 +11,12 @@
 
 #include "runnel/engine/configuration.hpp"
 #include "runnel/engine/spellings.hpp"
+#include "runnel/services/run_context.hpp"
 
 namespace runnel::detail {
 
 /// Keeps the text of a deployment's secret props out of messages and stored history.
-class Secrets {
+class Secrets final : public SecretKeeper {
  public:
   Secrets() = default;
 
@@ -34,8 +35,7 @@ class Secrets {
     known_.insert(shorter, std::move(known));
   }
 
-  /// `text` without the secrets, however they are URL-encoded or JSON-escaped in it.
-  [[nodiscard]] std::string mask(std::string_view text) const {
+  [[nodiscard]] std::string mask(std::string_view text) const override {
     if (known_.empty()) return std::string(text);
     std::string out;
     while (!text.empty()) {
@@ -81,8 +81,10 @@ class Secrets {
   [[nodiscard]] Value unseal(const Value& sealed) const {
     Value value;
     Value cuts;
-    for_each_member(sealed,
-                    [&](std::string_view key, const Value& member) { (key == "value" ? value : cuts) = member; });
+    for_each_member(sealed, [&](std::string_view key, const Value& member) {
+      if (key == "value") value = member;
+      if (key == "secrets") cuts = member;
+    });
     if (!cuts.exists()) return value;
     const auto text = text_of(value);
     std::string out;
@@ -95,6 +97,21 @@ class Secrets {
       copied = at + masked.size();
     }
     return Value(make_span(std::move(out.append(text, copied))));
+  }
+
+  [[nodiscard]] std::string seal_text(const std::string& text) const override {
+    const auto sealed = seal(text);
+    return sealed["value"] == text && !text.starts_with(masked) ? text : cat(masked, sealed.json_text());
+  }
+
+  [[nodiscard]] std::string unseal_text(const std::string& sealed) const override {
+    if (!sealed.starts_with(masked)) return sealed;
+    try {
+      // Parsed again, since cuts that were made up need not give JSON.
+      return Value::parse(unseal(Value::parse(sealed.substr(masked.size()))).json_text()).as<std::string>();
+    } catch (const std::exception&) {
+      throw ValueError("this is not a cursor or bookmark that an earlier page gave");
+    }
   }
 
  private:

@@ -52,6 +52,8 @@ struct Unsynced {
   const Deployment* deployment = nullptr;
   bool is_of_a_run = false;
 
+  [[nodiscard]] bool needs_sync() const { return transaction && transaction->needs_sync(); }
+
   Outcome sync() && {
     if (!transaction) return std::move(outcome);
     transaction->sync();
@@ -82,7 +84,7 @@ class StandaloneRun {
     const bool is_request = std::holds_alternative<HttpEvent>(input);
     Run run(transaction_, deployment_, deadline_, terms(started, is_request));
     auto outcome = std::move(execute(run, input));
-    if (deadline_.is_overrun()) return finish(record_overrun(std::move(outcome), input, started, bookkeeping), true);
+    if (deadline_.is_overrun()) return finish_run(record_overrun(std::move(outcome), input, started, bookkeeping));
 
     const bool is_senders_fault = is_request && answer(outcome);
     if ((outcome.exception && !is_senders_fault) || deployment_.type.is_action()) {
@@ -91,18 +93,22 @@ class StandaloneRun {
     for (const auto& [key, entry] : bookkeeping) transaction_.put(key, entry.value);
     if (run.wants_activation() && !outcome.exception) schedule_activation(transaction_, deployment_);
     run.commit();
-    return finish(std::move(outcome), true);
+    return finish_run(std::move(outcome));
   }
 
-  /// In place of `perform`, where nothing is to run.
-  Unsynced finish(Outcome outcome) { return finish(std::move(outcome), false); }
-
- private:
-  /// Lets go of the scope before anyone waits, so that the next run's commit can share the sync.
-  Unsynced finish(Outcome outcome, bool is_of_a_run) {
+  /// Commits, and lets go of the scope before anyone waits, so that the next run's commit can share the sync.
+  /// It is for where nothing is to run; `perform` finishes by itself.
+  Unsynced finish(Outcome outcome) {
     transaction_.commit();
     transaction_.release(deployment_.keys().scope());
-    return {std::move(outcome), std::move(transaction_), &deployment_, is_of_a_run};
+    return {std::move(outcome), std::move(transaction_), &deployment_};
+  }
+
+ private:
+  Unsynced finish_run(Outcome outcome) {
+    auto unsynced = finish(std::move(outcome));
+    unsynced.is_of_a_run = true;
+    return unsynced;
   }
 
   RunTerms terms(Time started, bool is_request) {

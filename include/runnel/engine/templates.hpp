@@ -47,11 +47,25 @@ struct TemplatePath {
   }
 
   [[nodiscard]] Value find_in(Value value) const {
-    for (const auto& segment : segments) {
-      const auto index = value.is_array() ? parse_integer<std::size_t>(segment) : std::nullopt;
-      value = index ? value[*index] : value[segment];
-    }
+    for (const auto& segment : segments) value = step_into(value, segment);
     return value;
+  }
+
+  /// Says where it leaves what there is in `value`.
+  [[nodiscard]] std::string dead_end_in(Value value) const {
+    std::string_view reached = "steps";
+    for (const auto& segment : segments) {
+      const auto next = step_into(value, segment);
+      if (!next.exists()) return cat(printable(reached), " is ", kind_of(value), " with no ", printable(segment));
+      value = next;
+      reached = segment;
+    }
+    return {};
+  }
+
+  static Value step_into(const Value& value, const std::string& segment) {
+    const auto index = value.is_array() ? parse_integer<std::size_t>(segment) : std::nullopt;
+    return index ? value[*index] : value[segment];
   }
 
   std::string text;
@@ -59,7 +73,7 @@ struct TemplatePath {
 };
 
 /// Replaces each `{{path}}` in the strings of `value` with `look_up(TemplatePath)`. Alone in its string, what is
-/// inserted keeps its type. It is never looked through again.
+/// inserted keeps its type. It is never looked through again. A string is absent if any of its paths is.
 template <class LookUp>
 Value expand(const Value& value, const LookUp& look_up) {
   if (text_of(value).find("{{") == std::string_view::npos) return value;
@@ -76,6 +90,7 @@ Value expand(const Value& value, const LookUp& look_up) {
   const auto text = value.str();
   std::string out;
   std::size_t copied = 0;
+  bool is_whole = true;
   for (auto open = text.find("{{"); open != text.npos; open = text.find("{{", copied)) {
     while (text.compare(open, 3, "{{{") == 0) ++open;
     const auto close = text.find("}}", open);
@@ -84,8 +99,9 @@ Value expand(const Value& value, const LookUp& look_up) {
     if (open == 0 && close + 2 == text.size()) return found;
     out.append(text, copied, open - copied).append(found.str());
     copied = close + 2;
+    is_whole = is_whole && found.exists();
   }
-  return out.append(text, copied);
+  return is_whole ? Value(out.append(text, copied)) : Value();
 }
 
 /// The paths in `value`. Throws `ConfigurationError` if one is malformed.

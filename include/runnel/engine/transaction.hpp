@@ -101,6 +101,8 @@ class Transaction {
     for (const auto& deployment : std::exchange(woken_, {})) world_.observer.woken(deployment);
   }
 
+  [[nodiscard]] bool needs_sync() const { return session_->needs_sync(); }
+
   /// Lets go of `scope` before it waits, so that the next holder's commit can share the sync.
   void finish(const std::string& scope) {
     commit();

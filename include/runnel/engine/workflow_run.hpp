@@ -1,6 +1,7 @@
 #pragma once
 
-#include <cstdint>
+#include <algorithm>
+#include <chrono>
 #include <exception>
 #include <functional>
 #include <optional>
@@ -43,6 +44,7 @@ class WorkflowRun {
     if (run_.has_ended()) return;
     run_.status = RunStatus::running;
     run_.due.reset();
+    run_.error.clear();
     run_.save(transaction_, keys_);
     transaction_.put(slot_, {{"run", run_.id}});
   }
@@ -255,13 +257,20 @@ class WorkflowRun {
     if (retries) {
       run_.status = RunStatus::retrying;
       ++run_.failures;
-      set_aside(after(transaction_.now(), *wait));
+      run_.error = message;
+      set_aside(after(transaction_.now(), std::max(*wait, wait_asked_by(exception))));
     } else {
       outcome_.exception = exception;
       outcome_.error = message;
       end(RunStatus::failed);
     }
     return nullptr;
+  }
+
+  [[nodiscard]] Duration wait_asked_by(const std::exception_ptr& exception) const {
+    const auto refusal = caught_as<HttpError>(exception);
+    return refusal ? std::min<Duration>(retry_after(refusal->reply, transaction_.now()), std::chrono::days(1))
+                   : Duration();
   }
 
   /// An answer, not a failure.

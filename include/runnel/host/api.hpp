@@ -148,7 +148,8 @@ class Api {
     const auto& served = engine_.at(call.name());
     if (!extra.empty() && !has_same_props(*runtime_.configure(call.name(), extra), served)) {
       throw ConfigurationError(
-          cat('"', served.name, "\" is being served with other props; leave them out, or stop the host first"));
+          cat('"', served.name,
+              "\" is being served with other props; run it without --prop and --config, or stop the host first"));
     }
     return {std::shared_ptr<void>(), &served};
   }
@@ -180,12 +181,17 @@ class Api {
   }
 
   Value trigger(const ApiCall& call) {
-    const auto arguments = call.arguments({"event", "headers", "props", "settings"});
+    const auto arguments = call.arguments({"event", "headers", "body", "props", "settings"});
     const auto deployment = runnable(call, arguments);
     const auto event = detached(arguments["event"]);
     const auto headers =
         trigger_headers(*deployment, arguments["headers"].value_or(array()).as<std::vector<std::string>>());
-    return describe_outcome(*deployment, engine_.trigger(*deployment, event, headers));
+    const auto body = arguments["body"];
+    if (body.exists() && (headers.empty() || event.exists()))
+      throw ValueError(R"("body" goes with "headers", in place of "event")");
+    if (headers.empty()) return describe_outcome(*deployment, engine_.trigger(*deployment, event));
+    return describe_outcome(*deployment,
+                            engine_.post(*deployment, headers, body.exists() ? bytes_of(body) : event.json_text()));
   }
 
   /// With no id, all that have failed.
@@ -239,8 +245,14 @@ class Api {
     constexpr std::size_t largest_listed = 16384;
     const auto root = store.empty() ? Keys{source}.db() : Keys::store(store);
     auto range = Range::under(root + printable(call.text("prefix"))).first(call.limit()).without_values();
-    if (call.has("after")) range = std::move(range).past(root + key_of(call.text("after"), runtime_.secrets()));
     Transaction transaction(world_);
+    if (call.has("after")) {
+      const auto after = runtime_.secrets().unseal_text(call.text("after"));
+      // Or a cursor that was made up would show where a secret sorts among the caller's keys, and so what it is.
+      if (after != call.text("after") && !transaction.get(root + after).exists())
+        throw ValueError("the key that the last page ended with is gone; start from the first page");
+      range = std::move(range).past(root + after);
+    }
     std::vector<Value> data;
     std::string key;
     for (const auto& [place, entry] : transaction.scan(range)) {
@@ -253,7 +265,7 @@ class Api {
                                      {"expires", unless_default(entry.expires)}})));
     }
     transaction.sync();
-    return page(data, data.size() < call.limit() ? Value() : Value(cursor_of(key, runtime_.secrets())));
+    return page(data, data.size() < call.limit() ? Value() : Value(runtime_.secrets().seal_text(key)));
   }
 
   Value use_entry(std::string_view method, const ApiCall& call, std::string_view source, std::string_view store) {

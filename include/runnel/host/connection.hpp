@@ -85,7 +85,10 @@ class Connection final : public httplib::Stream {
     is_holding_ = false;
     for (std::string_view rest = held_; !rest.empty();) {
       const auto sent = retrying([&] { return ::send(socket_, rest.data(), rest.size(), flags_for(wait)); });
-      if (sent < 0) return held_.erase(0, held_.size() - rest.size()), false;
+      if (sent < 0) {
+        held_.erase(0, held_.size() - rest.size());
+        return false;
+      }
       rest.remove_prefix(static_cast<std::size_t>(sent));
     }
     std::string().swap(held_);
@@ -101,20 +104,28 @@ class Connection final : public httplib::Stream {
 
   /// Has all further reads fail, so that cpp-httplib does not wait for the rest of a body that was refused.
   void stop_reading() { is_ending_ = true; }
+  [[nodiscard]] bool is_ending() const { return is_ending_; }
 
   /// Begins the wait for the next request or, after the last one, for the client to leave.
   void rest(Duration time_limit) {
-    if (is_ending_) ::shutdown(socket_, SHUT_WR);
-    is_ending_ ? enter(Phase::closing, std::chrono::seconds(2)) : enter(Phase::idle, time_limit);
+    if (is_ending_) {
+      ::shutdown(socket_, SHUT_WR);
+      enter(Phase::closing, std::chrono::seconds(2));
+    } else {
+      enter(Phase::idle, time_limit);
+    }
   }
 
-  /// The next request's line and headers, valid until the next read. Empty once the socket can be closed.
-  std::optional<std::string_view> read_head(Duration time_limit) {
-    // Closing with input unread would reset the connection, and the client might never see the answer.
-    while (is_ending_) {
+  /// Reads until the client leaves. Closing with input unread would reset the connection, and the client might never
+  /// see the answer.
+  void drain() {
+    do {
       unread_ = {};
-      if (!receive()) return std::nullopt;
-    }
+    } while (receive());
+  }
+
+  /// The next request's line and headers, valid until the next read. Empty if the client has left or is too slow.
+  std::optional<std::string_view> read_head(Duration time_limit) {
     if ((unread_.empty() && !receive()) || !enter(Phase::receiving, time_limit)) return std::nullopt;
     for (std::size_t searched = 0;;) {
       if (searched == 0) unread_.remove_prefix(std::min(unread_.find_first_not_of("\r\n"), unread_.size()));
@@ -148,8 +159,9 @@ class Connection final : public httplib::Stream {
   }
 
   ssize_t write(const char* from, std::size_t size) override {
-    if (is_holding_) return held_.append(from, size), static_cast<ssize_t>(size);
-    return waiting_if_need_be([&](int flags) { return ::send(socket_, from, size, flags); });
+    if (!is_holding_) return waiting_if_need_be([&](int flags) { return ::send(socket_, from, size, flags); });
+    held_.append(from, size);
+    return static_cast<ssize_t>(size);
   }
 
   [[nodiscard]] bool is_readable() const override { return !unread_.empty(); }

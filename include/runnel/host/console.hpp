@@ -48,17 +48,22 @@ inline void tell_error(std::string message) {
 }
 
 /// `-` is stdin. Throws a `ConfigurationError` that names `flag` and the file.
-inline Value read_json_file(std::string_view flag, const std::string& path) {
+inline std::string read_named_file(std::string_view flag, const std::string& path) {
   const auto subject = cat(flag, ' ', printable(path), ": ");
   if (std::error_code unreadable; std::filesystem::is_directory(path, unreadable))
     throw ConfigurationError(subject + "that is a folder, not a file");
   auto text = path == "-" ? read_all(std::cin) : read_file(path);
   if (!text) throw ConfigurationError(subject + system_reason());
+  return std::move(*text);
+}
+
+inline Value read_json_file(std::string_view flag, const std::string& path) {
+  auto text = read_named_file(flag, path);
   try {
-    const bool is_utf16 = text->starts_with("\xFF\xFE") || text->starts_with("\xFE\xFF");  // As PowerShell writes.
-    return Value::parse(to_utf8(std::move(*text), is_utf16 ? "UTF-16" : ""));
+    const bool is_utf16 = text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF");  // As PowerShell writes.
+    return Value::parse(to_utf8(std::move(text), is_utf16 ? "UTF-16" : ""));
   } catch (const ValueError& error) {
-    throw ConfigurationError(subject + error.what());
+    throw ConfigurationError(cat(flag, ' ', printable(path), ": ", error.what()));
   }
 }
 

@@ -32,18 +32,22 @@ class Endpoints final : public Service {
     const auto started = runtime_.world().clock.elapsed();
     auto unsynced = engine_.receive(std::move(request));
     // A failure is logged once it is synced, and the log may block, so that is not left to the outbox.
-    if (auto& response = unsynced.outcome.response; response && unsynced.transaction && !unsynced.outcome.exception) {
-      Answer answer{*std::exchange(response, std::nullopt)};
-      answer.confirm = [this, pending = std::make_shared<Unsynced>(std::move(unsynced))] {
-        return engine_.conclude(std::move(*pending)).response;
-      };
-      return answer;
-    }
+    if (unsynced.outcome.response && unsynced.needs_sync() && !unsynced.outcome.exception)
+      return hold(std::move(unsynced));
     auto outcome = engine_.conclude(std::move(unsynced));
     return {outcome.response ? std::move(*outcome.response) : await_reply(*deployment, outcome.run_id, started)};
   }
 
  private:
+  /// The response is taken out, so `conclude` gives one only if the sync fails.
+  [[nodiscard]] Answer hold(Unsynced unsynced) const {
+    auto response = std::exchange(unsynced.outcome.response, std::nullopt);
+    return {.response = std::move(*response),
+            .confirm = [this, request = std::make_shared<Unsynced>(std::move(unsynced))] {
+              return engine_.conclude(std::move(*request)).response;
+            }};
+  }
+
   /// The run is stored, and goes on whether or not the client is still there when a step answers.
   Response await_reply(const Deployment& workflow, const std::string& run_id, Duration started) {
     constexpr Duration recheck = std::chrono::seconds(1);

@@ -78,11 +78,12 @@ class EventLoop {
       const std::uint64_t turn = turn_;
       std::this_thread::sleep_for(patience);
       if (turn_ != turn) continue;
-      if (turn % 2 == 1) {
+      if (const bool is_in_handler = turn % 2 == 1; is_in_handler) {
         step_aside(turn);
         continue;
       }
       is_watched_ = false;
+      // A turn that began just now saw the loop as watched, and started no other watcher.
       if (turn_ == turn || is_watched_.exchange(true)) return;
     }
   }

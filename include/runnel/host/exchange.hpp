@@ -71,6 +71,7 @@ class Exchange {
 
   /// A run that keeps to its deadline gets to give its own answer.
   static constexpr Duration answer_slack{250};
+  static constexpr std::size_t largest_quick_body = 65536;
 
   void respond(httplib::Response& out, const httplib::ContentReader* reader) {
     Answer answer;
@@ -104,11 +105,15 @@ class Exchange {
       admission_.add_bytes(piece.size());
       request.body += piece;
     };
-    request.body.reserve(std::min(head_.length.value_or(0), mebibyte));
-    if (!reader([&](const char* data, std::size_t size) { return take({data, size}), true; }))
-      throw Rejected(400, "the body is cut short, or its chunks are malformed");
-
+    const auto receive = [&](const char* data, std::size_t size) {
+      take({data, size});
+      return true;
+    };
     const auto coding = lower_case(request.headers.get("content-encoding").value_or(""));
+    if (!head_.length || *head_.length > largest_quick_body || !coding.empty()) connection_.expect_wait();
+    request.body.reserve(std::min(head_.length.value_or(0), mebibyte));
+    if (!reader(receive)) throw Rejected(400, "the body is cut short, or its chunks are malformed");
+
     if (coding.empty() || coding == "identity" || request.body.empty()) return;
     if (coding != "gzip" && coding != "x-gzip" && coding != "deflate")
       throw Rejected(415, "the Content-Encoding must be gzip or deflate");

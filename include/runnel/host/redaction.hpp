@@ -36,20 +36,4 @@ inline Value redacted(const Value& value, const Secrets& secrets) {
   return copied == 0 ? without_secrets : Value(make_span(std::move(out.append(text, copied))));
 }
 
-/// The cursor of a page that ends with `key`: the key itself or, if that holds a secret, `***` and its sealed form.
-inline std::string cursor_of(const std::string& key, const Secrets& secrets) {
-  const auto sealed = secrets.seal(key);
-  return sealed["value"].str() == key && !key.starts_with(masked) ? key : cat(masked, sealed.json_text());
-}
-
-/// The inverse of `cursor_of`. The caller may have made the cursor up, so what it unseals to is checked.
-inline std::string key_of(const std::string& cursor, const Secrets& secrets) {
-  if (!cursor.starts_with(masked)) return cursor;
-  try {
-    return Value::parse(secrets.unseal(Value::parse(cursor.substr(masked.size()))).json_text()).as<std::string>();
-  } catch (const std::exception&) {
-    throw ValueError("after must be the next of an earlier page");
-  }
-}
-
 }  // namespace runnel::detail

@@ -36,8 +36,11 @@ class Scheduler {
     threads_.run([this] { keep_time(); });
     for (auto& entry : jobs_) {
       auto& job = entry.second;
+      lock.unlock();  // Requests are being served, and wake their workflows.
+      const bool is_settled = engine_.is_settled(job.deployment);
+      lock.lock();
       if (stopping_) break;
-      if (engine_.is_settled(job.deployment)) {
+      if (is_settled) {
         ask_again(job);
         continue;
       }

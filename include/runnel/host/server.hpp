@@ -97,19 +97,26 @@ class Server {
   void serve(ClientAt client, EventLoop::Turn turn) {
     auto& connection = client->connection;
     connection.take_turn(turn);
+    if (connection.is_ending()) {
+      connection.drain();
+      return drop(client);
+    }
+    bool is_held = false;
     try {
       const auto text = connection.read_head(limits_.request_time);
       if (!text) return drop(client);
       RequestHead head(*text);
       head.request.client_ip = client_ip(client->peer, head.request.headers);
-      port_.carry_out(client->exchange.emplace(connection, std::move(head), service_, limits_, load_));
+      auto& exchange = client->exchange.emplace(connection, std::move(head), service_, limits_, load_);
+      port_.carry_out(exchange);
+      is_held = exchange.awaits_sync();
     } catch (const Rejected& rejected) {
       connection.end_with(error_response(rejected.status, rejected.what()));
     } catch (const std::exception&) {
       connection.end_with(out_of_resources());
     }
     connection.take_turn({});
-    if (!client->exchange || !client->exchange->awaits_sync()) return await_input(client);
+    if (!is_held) return await_input(client);
     outbox_.post([this, client] { answer_when_synced(client); }, turn.others_wait);
   }
 
@@ -118,15 +125,16 @@ class Server {
     auto& connection = client->connection;
     std::optional<Response> failure;
     try {
-      if (client->exchange) failure = client->exchange->confirm();
-    } catch (const std::exception&) {
+      failure = client->exchange->confirm();
+    } catch (...) {
       failure = out_of_resources();
     }
     if (!connection.enter(Connection::Phase::sending, limits_.request_time)) return drop(client);
     if (failure) connection.end_with(*failure);
     if (connection.send_held(Connection::Wait::no)) return await_input(client);
     go_on_elsewhere(client, [this, client] {
-      client->connection.send_held(Connection::Wait::yes) ? await_input(client) : drop(client);
+      if (!client->connection.send_held(Connection::Wait::yes)) return drop(client);
+      await_input(client);
     });
   }
 

@@ -13,7 +13,6 @@
 
 #include "runnel/component/app.hpp"
 #include "runnel/component/prop_types.hpp"
-#include "runnel/kit/bookmark.hpp"
 #include "runnel/kit/paging.hpp"
 
 namespace runnel {
@@ -47,23 +46,24 @@ class Pages {
   };
 
   template <Client C>
-  Pages(const C& client, Request request, Paging paging, std::string bookmark)
+  Pages(const C& client, Request request, Paging paging, const std::string& bookmark)
       : fetch_([&client](const Request& outgoing) { return client.fetch(outgoing); }),
+        secrets_(&client.run_context().secrets()),
         first_(std::move(request)),
         paging_(std::move(paging)),
-        bookmark_(std::move(bookmark)) {
+        position_(secrets_->unseal_text(bookmark)) {
     if constexpr (std::derived_from<C, App>) {
       app_ = &client;
       first_.url = client.full_url(first_.url);
     }
-    position_ = bookmark_.empty() || paging_.turn ? bookmark_ : detail::from_bookmark(bookmark_, first_);
   }
 
   [[nodiscard]] Iterator begin() { return Iterator(*this); }
   [[nodiscard]] std::default_sentinel_t end() const { return {}; }
 
-  /// Where the page after the latest one is, for a later run to start from. Empty if there is none.
-  [[nodiscard]] const std::string& bookmark() const { return bookmark_; }
+  /// Where the page after the latest one is, for a later run to start from. It holds no secret, and is empty at the
+  /// end.
+  [[nodiscard]] std::string bookmark() const { return secrets_->seal_text(position_); }
 
  private:
   std::optional<Reply> read() {
@@ -81,7 +81,6 @@ class Pages {
     const auto next = paging_.next ? paging_.next(request, reply).str() : "";
     is_done_ = next.empty();
     position_ = is_done_ || paging_.turn ? next : without_our_credentials(detail::resolve_url(reply.url, next), reply);
-    bookmark_ = is_done_ || paging_.turn ? next : detail::to_bookmark(position_, first_);
     return reply;
   }
 
@@ -93,7 +92,7 @@ class Pages {
       return request;
     }
     if (detail::origin_of(position_) != detail::origin_of(first_.url)) {
-      return {.url = position_, .timeout = first_.timeout, .retry = first_.retry};
+      return {.url = secrets_->mask(position_), .timeout = first_.timeout, .retry = first_.retry};
     }
     const detail::UrlParts next(position_);
     request.url = detail::cat(next.scheme, "://", detail::UrlParts(first_.url).authority, next.path,
@@ -148,9 +147,9 @@ class Pages {
   }
 
   std::function<Reply(const Request&)> fetch_;
+  const detail::SecretKeeper* secrets_;
   Request first_;
   Paging paging_;
-  std::string bookmark_;
   std::string position_;  ///< Of the next page. Unlike the bookmark, it may hold secrets.
   const App* app_ = nullptr;
   std::optional<Fields> added_by_app_;
@@ -162,8 +161,8 @@ class Pages {
 /// `for (const auto& page : pages(*this, request, by_link_header()))`. It throws if the pages go round in a loop.
 /// A link to another origin is followed by a bare GET. A `bookmark` starts where an earlier walk stopped.
 template <Client C>
-Pages pages(const C& client, Request request, Paging paging, std::string bookmark = {}) {
-  return {client, std::move(request), std::move(paging), std::move(bookmark)};
+Pages pages(const C& client, Request request, Paging paging, const std::string& bookmark = {}) {
+  return {client, std::move(request), std::move(paging), bookmark};
 }
 
 }  // namespace runnel

@@ -48,7 +48,7 @@ namespace detail {
 class Poll {
  public:
   using OnItem = std::function<void(const Value& item)>;
-  using Open = std::function<Pages(Request, std::string bookmark)>;
+  using Open = std::function<Pages(Request, const std::string& bookmark)>;
 
   Poll(const InRun& run, Open open, const KeyValue& db, const Feed& feed, OnItem on_item)
       : run_(run),
@@ -263,8 +263,8 @@ class Poll {
 /// anything throws, the run's `Timeout` included, the next call goes on from there.
 template <Client C>
 void poll(const C& client, const DatabaseService& db, const Feed& feed, detail::Poll::OnItem on_item) {
-  const auto open = [&](Request request, std::string bookmark) {
-    return pages(client, std::move(request), feed.paging, std::move(bookmark));
+  const auto open = [&](Request request, const std::string& bookmark) {
+    return pages(client, std::move(request), feed.paging, bookmark);
   };
   detail::Poll(client, open, db, feed, std::move(on_item)).run();
 }

@@ -53,6 +53,19 @@ class StateAccess {
   virtual std::vector<Member> entries(std::string_view store, std::string_view from, std::size_t limit) = 0;
 };
 
+/// Keeps the secrets from props out of text.
+class SecretKeeper {
+ public:
+  virtual ~SecretKeeper() = default;
+
+  /// `text` without the secrets, however they are URL-encoded or JSON-escaped in it.
+  [[nodiscard]] virtual std::string mask(std::string_view text) const = 0;
+  /// `text` itself if it holds no secret, and otherwise a form of it that only says where each one stood.
+  [[nodiscard]] virtual std::string seal_text(const std::string& text) const = 0;
+  /// The inverse, with today's secrets. Throws `ValueError` unless `sealed` has that form.
+  [[nodiscard]] virtual std::string unseal_text(const std::string& sealed) const = 0;
+};
+
 /// A component's only way out. The engine implements it once, for tests and for the host.
 class RunContext {
  public:
@@ -69,6 +82,7 @@ class RunContext {
   virtual std::string endpoint() = 0;
   virtual void reactivate() = 0;
   virtual ResumeLinks flow(FlowRequest request) = 0;
+  virtual const SecretKeeper& secrets() = 0;
 };
 
 }  // namespace detail

@@ -136,6 +136,8 @@ class Session {
   virtual void commit(Changes changes) = 0;
   /// Waits until all that this session has read or committed is durable, or throws `StorageError`.
   virtual void sync() = 0;
+  /// False if `sync` has no write to wait for.
+  [[nodiscard]] virtual bool needs_sync() const { return false; }
 };
 
 struct Health {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 #include <cstddef>
+#include <initializer_list>
 #include <limits>
 #include <map>
 #include <memory>
@@ -21,10 +22,25 @@
 
 namespace runnel {
 
+/// The environment variables that props read.
+struct Variables {
+  using Map = std::map<std::string, std::string>;
+
+  /// Those of the process.
+  Variables() = default;
+  Variables(Map map)
+      : read([all = std::move(map)](const std::string& name) {
+          return all.contains(name) ? std::optional(all.at(name)) : std::nullopt;
+        }) {}
+  Variables(std::initializer_list<Map::value_type> list) : Variables(Map(list)) {}
+
+  Environment read = process_environment;
+};
+
 struct SandboxOptions {
   Time start = std::chrono::sys_days(std::chrono::year(2027) / 1 / 1);
-  Zones zones{};  ///< UTC needs none. For named zones, pass `system_zones()` from <runnel/zones.hpp>.
-  std::optional<std::map<std::string, std::string>> environment{};  ///< In place of the process's variables.
+  Zones zones{};            ///< UTC needs none. For named zones, pass `system_zones()` from <runnel/zones.hpp>.
+  Variables environment{};  ///< As in `{{"API_KEY", "test"}}`, in place of the process's.
   std::string public_url = "https://sandbox.test";
   Limits limits{};
   Retention retention{};
@@ -49,16 +65,12 @@ class Sandbox {
                .transport = api,
                .observer = agenda_,
                .zones = std::move(options.zones),
+               .environment = std::move(options.environment.read),
                .limits = options.limits,
                .retention = options.retention,
                .judge = {options.limits.json_depth},
                .address = {options.public_url},
-               .full_outcomes = true} {
-    if (!options.environment) return;
-    world_.environment = [variables = std::move(*options.environment)](const std::string& name) {
-      return variables.contains(name) ? std::optional(variables.at(name)) : std::nullopt;
-    };
-  }
+               .full_outcomes = true} {}
 
   FakeApi api;
 

@@ -27,9 +27,13 @@ inline int run(const Context& context, const std::string& name, const std::strin
                const std::vector<std::string>& headers) {
   const auto& definition = context.project.at(name);
   trigger_headers(definition, headers);  // Before any hook runs.
-  const auto event = event_file.empty() ? Value() : read_json_file("--event", event_file);
+  std::vector<Member> arguments{{"headers", headers}};
+  if (!event_file.empty() && headers.empty()) arguments.emplace_back("event", read_json_file("--event", event_file));
+  // A header may sign the body, so that must stay as it is.
+  if (!event_file.empty() && !headers.empty())
+    arguments.emplace_back("body", text_or_base64(read_named_file("--event", event_file)));
   const auto control = context.open_to_run(name);
-  const auto outcome = control.run(name, "/trigger", {{"event", event}, {"headers", headers}});
+  const auto outcome = control.run(name, "/trigger", std::move(arguments));
   if (definition.workflow) {
     const auto record = control.finish_run(name, outcome["run"].str());
     print(record);

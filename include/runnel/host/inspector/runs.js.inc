@@ -30,6 +30,7 @@ export function runsView(deployment, signal, chosenId) {
 
   /** @param {string} id @param {boolean} restart */
   async function replay(id, restart) {
+    if (restart && !confirm("Run every step again? It gets new idempotency keys, so its effects repeat.")) return;
     const [{ run, error }] = JSON.parse(await post(`${path}/runs/${id}/replay`, JSON.stringify({ restart }))).data;
     notify(isWorkflow ? "The replay is queued." : error ? "The replay failed too." : "The replay succeeded.");
     // A source keeps no record of a run that succeeds.
@@ -48,6 +49,7 @@ export function runsView(deployment, signal, chosenId) {
     const steps = elements(json, "steps");
     const event = member(json, "event");
     const [copy, command] = event === undefined ? [] : copyAsCurl(deployment, event);
+    const atDue = status === "suspended" ? "unless resumed, is cancelled" : "goes on";
     const stepsError = JSON.parse(steps.at(-1) ?? "{}").error;
     const timelineShowsError = stepsError && error?.endsWith(stepsError);
     split.show(
@@ -66,7 +68,7 @@ export function runsView(deployment, signal, chosenId) {
         "Created ",
         clock(created),
         ended && ` · took ${duration(ended - created)}`,
-        ...(due && !ended ? [" · goes on at ", clock(due)] : []),
+        ...(due && !ended ? [` · ${atDue} at `, clock(due)] : []),
         reason && ` · ${reason}`,
       ),
       command,

@@ -17,6 +17,7 @@ import { dot, duration, titled } from "./widgets.js";
  * @property {string} [summary]
  * @property {string} [error]
  * @property {string[]} [logs]
+ * @property {{attempt: number, error: string}[]} [earlier] The attempts that failed before this one.
  */
 
 /** @param {JsonText[]} texts The steps, in the order in which they ran. */
@@ -51,13 +52,15 @@ export function timeline(texts) {
 }
 
 /** @param {Step} step @param {JsonText} json */
-function stepDetail({ error, logs }, json) {
+function stepDetail({ error, logs, earlier }, json) {
   const valueOf = (/** @type {string} */ key) => {
     const value = member(json, key);
     return value !== undefined && tree(value);
   };
+  const attempts = earlier?.map((failed) => h("pre", {}, `${failed.attempt}: ${failed.error}`));
   const parts = [
     error && h("pre.error", {}, error),
+    titled("Earlier attempts", attempts && h("div.listing", {}, ...attempts)),
     titled("Logs", logs && h("div.listing", {}, ...inBatches(logs, (text) => h("pre", {}, text)))),
     titled("Result", valueOf("result")),
     titled("Exports", valueOf("exports")),
