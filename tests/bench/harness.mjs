@@ -200,12 +200,13 @@ export async function measure(server, load) {
  * Gives each contender a turn in each round, so that a slow minute of the machine falls on all alike.
  * @template {Record<string, number>} Figures
  * @param {Record<string, () => Promise<Figures>>} contenders
+ * @param {number} count Of rounds.
  * @returns {Promise<Record<string, Figures>>} The median of each figure.
  */
-export async function inTurn(contenders) {
+export async function inTurn(contenders, count = rounds) {
   /** @type {Record<string, Figures[]>} */
   const results = {};
-  for (let round = 0; round < rounds; ++round) {
+  for (let round = 0; round < count; ++round) {
     for (const [name, contend] of Object.entries(contenders)) (results[name] ??= []).push(await contend());
   }
   const medians = (/** @type {Figures[]} */ all) => Object.fromEntries(Object.keys(all[0]).map((key) => [key, median(all.map((figures) => figures[key]))]));

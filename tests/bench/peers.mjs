@@ -5,7 +5,7 @@ import { createServer } from 'node:net';
 import { once } from 'node:events';
 import { tmpdir } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { call, figure, heading, insist, inTurn, newFolder, program, row, run, Runnel, seconds, Server, time, trial, until, wrk } from './harness.mjs';
+import { call, figure, heading, insist, inTurn, newFolder, program, rounds, row, run, Runnel, seconds, Server, time, trial, until, wrk } from './harness.mjs';
 import { fill } from './scale.mjs';
 
 /** @type {(script: string) => (data: string) => Promise<Server>} */
@@ -126,7 +126,7 @@ export async function postgres() {
 }
 
 export async function runner() {
-  const { runner: result } = await inTurn({ runner: async () => ({ time: Number(await run(program, ['time-runner'])) }) });
+  const { runner: result } = await inTurn({ runner: async () => ({ time: Number(await run(program, ['time-runner'])) }) }, 5 * rounds);
   heading('Work', 'µs');
   row('One `Runner` run: get, set, emit', figure(result.time));
 }
@@ -138,7 +138,7 @@ export async function compile() {
     const timed = (/** @type {string} */ file) => async () => ({
       time: await time(() => run(compiler, ['-std=c++20', level, '-Iinclude', '-Iexamples', '-c', `tests/bench/compile/${file}`, '-o', `${newFolder()}/file.o`])),
     });
-    const { ours, json } = await inTurn({ ours: timed('component.cpp'), json: timed('json_only.cpp') });
+    const { ours, json } = await inTurn({ ours: timed('component.cpp'), json: timed('json_only.cpp') }, 3 * rounds);
     row(`${compiler} ${level}`, figure(ours.time / 1000), figure(json.time / 1000), `${(ours.time / json.time).toFixed(2)}×`);
   }
 }

@@ -82,18 +82,14 @@ class ObjectWriter {
 
   /// Empty `json_text` is left out.
   void add(std::string_view key, std::string_view json_text) {
-    if (!json_text.empty()) open(key) += json_text;
+    if (json_text.empty()) return;
+    append_quoted(text_ += text_.empty() ? '{' : ',', key);
+    (text_ += ':') += json_text;
   }
-  void add_string(std::string_view key, std::string_view text) { append_quoted(open(key), text); }
 
   std::string finish() && { return std::move(text_ += text_.empty() ? "{}" : "}"); }
 
  private:
-  std::string& open(std::string_view key) {
-    append_quoted(text_ += text_.empty() ? '{' : ',', key);
-    return text_ += ':';
-  }
-
   std::string text_;
 };
 

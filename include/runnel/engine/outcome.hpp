@@ -20,15 +20,11 @@ struct Event {
   Value event{};
 
   [[nodiscard]] Value to_value() const {
-    const auto payload = detail::text_of(event);
-    detail::ObjectWriter object(payload.size() + id.size() + summary.size() + 128);
-    object.add("seq", std::to_string(seq));
-    object.add("id", id.empty() ? "null" : detail::quote(id));
-    object.add_string("name", name);
-    object.add_string("summary", summary);
-    object.add("ts", std::to_string(ts.time_since_epoch().count()));
-    object.add("event", payload);
-    return Value(detail::make_span(std::move(object).finish()));
+    using detail::quote;
+    return Value(detail::make_span(detail::cat(R"({"seq":)", seq, R"(,"id":)", id.empty() ? "null" : quote(id),
+                                               R"(,"name":)", quote(name), R"(,"summary":)", quote(summary),
+                                               R"(,"ts":)", ts.time_since_epoch().count(), R"(,"event":)",
+                                               event.exists() ? detail::text_of(event) : "null", '}')));
   }
 
   static Event from(const Value& value) {

@@ -83,7 +83,7 @@ class StandaloneRun {
     const auto started = transaction_.now();
     const bool is_request = std::holds_alternative<HttpEvent>(input);
     Run run(transaction_, deployment_, deadline_, terms(started, is_request));
-    auto outcome = std::move(execute(run, input));
+    auto& outcome = execute(run, input);
     if (deadline_.is_overrun()) return finish_run(record_overrun(std::move(outcome), input, started, bookkeeping));
 
     const bool is_senders_fault = is_request && answer(outcome);
@@ -98,14 +98,14 @@ class StandaloneRun {
 
   /// Commits, and lets go of the scope before anyone waits, so that the next run's commit can share the sync.
   /// It is for where nothing is to run; `perform` finishes by itself.
-  Unsynced finish(Outcome outcome) {
+  Unsynced finish(Outcome&& outcome) {
     transaction_.commit();
     transaction_.release(deployment_.keys().scope());
     return {std::move(outcome), std::move(transaction_), &deployment_};
   }
 
  private:
-  Unsynced finish_run(Outcome outcome) {
+  Unsynced finish_run(Outcome&& outcome) {
     auto unsynced = finish(std::move(outcome));
     unsynced.is_of_a_run = true;
     return unsynced;

@@ -12,6 +12,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <thread>
 #include <utility>
 
 #include "runnel/host/runtime.hpp"
@@ -70,6 +71,7 @@ class Scheduler {
 
  private:
   static constexpr std::chrono::seconds recheck{1};
+  static constexpr std::chrono::milliseconds longest_rest{50};
   static constexpr int most_settling = 32;
 
   struct Job {
@@ -213,8 +215,16 @@ class Scheduler {
   }
 
   void prune() {
+    // It rests for as long as each batch took, which leaves most of the disk to requests.
+    auto resumed = std::chrono::steady_clock::now();
+    const auto rest = [&] {
+      std::this_thread::sleep_for(
+          std::min<std::chrono::nanoseconds>(std::chrono::steady_clock::now() - resumed, longest_rest));
+      resumed = std::chrono::steady_clock::now();
+      return !stopping_;
+    };
     guarded("pruning", [&] {
-      engine_.prune([&] { return !stopping_; });
+      engine_.prune(rest);
       return std::nullopt;
     });
     const std::scoped_lock lock(mutex_);
