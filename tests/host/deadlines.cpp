@@ -147,6 +147,24 @@ TEST_CASE("Stopping ends intake, and lets a run finish and answer", "[threads]")
   CHECK(host.events("patient").back()["event"] == "stick");
 }
 
+TEST_CASE("Stopping lets a workflow go on to the step that answers its caller", "[threads]") {
+  Barrier busy;
+  rn::Project project;
+  project.workflow("jobs", {.timeout = 1h})
+      .on(rn::webhook({.custom_response = true}))
+      .step("work", [&](rn::Step&) { busy.pass(); })
+      .step("answer", [](rn::Step& step) { step.respond({.status = 201}); });
+  const TestHost host(project, {.stop_grace = 1min});
+  auto call = post_later(host.port(), "/jobs", "job");
+  REQUIRE(busy.awaits(1));
+  auto stopped = std::async(std::launch::async, [&] { return host.host().stop(); });
+  CHECK(eventually([&] { return !Client(host.port()).connected(); }));
+
+  busy.open();
+  CHECK(call.get().status == 201);
+  CHECK(stopped.get());
+}
+
 TEST_CASE("After its grace, stopping cancels a sleep or a fetch, and that run commits nothing", "[threads]") {
   const Peer peer(Peer::silence);
   const auto wait = GENERATE(false, true) ? rn::Value{{"fetch", peer.url()}} : rn::Value("sleep");

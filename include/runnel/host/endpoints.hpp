@@ -38,6 +38,13 @@ class Endpoints final : public Service {
     return {outcome.response ? std::move(*outcome.response) : await_reply(*deployment, outcome.run_id, started)};
   }
 
+  /// Whether a request to a workflow is in progress, which may need its steps to go on.
+  [[nodiscard]] bool is_awaiting_steps() const {
+    return std::any_of(loads_.begin(), loads_.end(), [](const auto& entry) {
+      return entry.first != nullptr && entry.first->workflow && entry.second.requests > 0;
+    });
+  }
+
  private:
   /// The response is taken out, so `conclude` gives one only if the sync fails.
   [[nodiscard]] Answer hold(Unsynced unsynced) const {

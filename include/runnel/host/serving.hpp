@@ -9,6 +9,7 @@
 #include <mutex>
 #include <optional>
 #include <string>
+#include <thread>
 #include <utility>
 #include <vector>
 
@@ -71,10 +72,16 @@ class Serving {
     std::unique_lock lock(mutex_);
     stopping_ = true;
     lock.unlock();
-    scheduler_.stop();
+    const auto& clock = runtime_.world().clock;
+    const auto started = clock.elapsed();
+    const auto grace = runtime_.options().stop_grace;
     for (auto* server : servers()) server->stop_intake();
     if (admin_) admin_->end_streams();
-    workers_.wait_until_idle(runtime_.options().stop_grace);
+    // Workflows go on for those who wait for their answers, but leave half of the grace to the steps in progress.
+    while (endpoints_.is_awaiting_steps() && clock.elapsed() - started < grace / 2)
+      std::this_thread::sleep_for(std::chrono::milliseconds(5));
+    scheduler_.stop();
+    workers_.wait_until_idle(grace - (clock.elapsed() - started));
     runtime_.cancel();
     const bool is_idle = workers_.wait_until_idle(time_to_unwind);
     lock.lock();
@@ -83,7 +90,7 @@ class Serving {
     lock.unlock();
     notice_.reset();
     runtime_.world().storage.listen({});
-    return helpers_.wait_until_idle(runtime_.options().stop_grace + time_to_unwind) && is_idle;
+    return helpers_.wait_until_idle(grace + time_to_unwind) && is_idle;
   }
 
   [[nodiscard]] int port() const { return server_->port(); }
