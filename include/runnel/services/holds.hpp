@@ -80,19 +80,11 @@ class Holds {
     }
 
    private:
-    static constexpr std::chrono::microseconds longest_spin{10};
-
     /// True once `lock` is free or its owner has expired.
     bool wait_for_turn(Lock& lock, std::unique_lock<std::mutex>& guard, Duration patience) {
       // The owner, and so its expiry, can change without this waiter being woken.
       constexpr std::chrono::seconds recheck{1};
       const auto deadline = Steady::now() + bounded(patience);
-      // Most runs end sooner than a thread can go to sleep and be woken.
-      guard.unlock();
-      for (const auto end = std::min(deadline, Steady::now() + longest_spin);
-           lock.owner != nullptr && Steady::now() < end;) {
-      }
-      guard.lock();
       for (const Holder* owner = lock.owner; owner != nullptr && !owner->has_expired(); owner = lock.owner) {
         if (holds_.cancelled_) throw Cancelled();
         const auto now = Steady::now();
@@ -140,7 +132,7 @@ class Holds {
 
  private:
   struct Lock {
-    std::atomic<const Holder*> owner = nullptr;  ///< Changed only under the mutex.
+    const Holder* owner = nullptr;
     std::condition_variable released;
   };
 
