@@ -84,7 +84,8 @@ inline void expect_same(const rn::Value& value, const rn::json& tree) {
          "the types agree", text);
   expect(value.size() == (tree.is_structured() ? tree.size() : 0), "the sizes agree", text);
   expect(!value[value.size()].exists(), "nothing follows the last element", text);
-  if (tree.is_string()) expect(value.str() == tree && value == rn::Value(value.str()), "the strings agree", text);
+  if (tree.is_string())
+    expect(value.str() == tree.get<std::string>() && value == rn::Value(value.str()), "the strings agree", text);
   if (tree.is_number_unsigned()) expect(value.as<std::uint64_t>() == tree, "the integers agree", text);
   if (tree.is_array()) {
     std::size_t position = 0;

@@ -162,6 +162,39 @@ class Value {
   detail::Span span_;
 };
 
+/// Yields owning values, and keeps its array alive. nlohmann's traits look at it, so it must be complete before any
+/// `Value` is converted.
+class Value::Iterator {
+ public:
+  using iterator_category = std::input_iterator_tag;
+  using value_type = Value;
+  using difference_type = std::ptrdiff_t;
+  using pointer = void;
+  using reference = Value;
+
+  Iterator() = default;
+  explicit Iterator(const detail::Span& array) : document_(array.document), elements_(detail::children(array)) {}
+
+  Value operator*() const { return Value(detail::Span{document_, elements_->values[position_]}); }
+  Iterator& operator++() {
+    ++position_;
+    return *this;
+  }
+  Iterator operator++(int) {
+    auto before = *this;
+    ++position_;
+    return before;
+  }
+  bool operator==(const Iterator& other) const { return remaining() == other.remaining(); }
+
+ private:
+  [[nodiscard]] std::size_t remaining() const { return elements_ ? elements_->values.size() - position_ : 0; }
+
+  std::shared_ptr<const detail::Document> document_;
+  std::shared_ptr<const detail::Children> elements_;
+  std::size_t position_ = 0;
+};
+
 namespace detail {
 
 template <class T>

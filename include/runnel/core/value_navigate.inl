@@ -39,38 +39,6 @@ inline Decimal decimal_of(const Value& number) { return Decimal::parse(number.sp
 
 }  // namespace detail
 
-/// Yields owning values, and keeps its array alive.
-class Value::Iterator {
- public:
-  using iterator_category = std::input_iterator_tag;
-  using value_type = Value;
-  using difference_type = std::ptrdiff_t;
-  using pointer = void;
-  using reference = Value;
-
-  Iterator() = default;
-  explicit Iterator(const detail::Span& array) : document_(array.document), elements_(detail::children(array)) {}
-
-  Value operator*() const { return Value(detail::Span{document_, elements_->values[position_]}); }
-  Iterator& operator++() {
-    ++position_;
-    return *this;
-  }
-  Iterator operator++(int) {
-    auto before = *this;
-    ++position_;
-    return before;
-  }
-  bool operator==(const Iterator& other) const { return remaining() == other.remaining(); }
-
- private:
-  [[nodiscard]] std::size_t remaining() const { return elements_ ? elements_->values.size() - position_ : 0; }
-
-  std::shared_ptr<const detail::Document> document_;
-  std::shared_ptr<const detail::Children> elements_;
-  std::size_t position_ = 0;
-};
-
 inline Value Value::operator[](std::string_view key) const {
   auto found = detail::find_member(span_, key);
   return Value(found.text.empty() ? detail::missing(span_, detail::cat('.', key)) : std::move(found));
