@@ -1,5 +1,7 @@
-cmake_minimum_required(VERSION 3.22...3.28)
+cmake_minimum_required(VERSION 4.4)
 project(runnel VERSION 0.1.0 DESCRIPTION "Event sources, actions and workflows as C++ structs" LANGUAGES CXX)
+
+include(cmake/runnel-toolchain.cmake)
 
 option(RUNNEL_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(RUNNEL_EXAMPLES "Build the example programs" ${PROJECT_IS_TOP_LEVEL})
@@ -19,7 +21,7 @@ find_package(Iconv REQUIRED)
 include(GNUInstallDirs)
 add_library(runnel INTERFACE)
 add_library(runnel::runnel ALIAS runnel)
-target_compile_features(runnel INTERFACE cxx_std_20)
+target_compile_features(runnel INTERFACE cxx_std_23)
 target_include_directories(runnel INTERFACE
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)

@@ -3,7 +3,7 @@
 # The source tree and the installed package share this file.
 
 include_guard(GLOBAL)
-cmake_policy(VERSION 3.22...3.28)
+cmake_policy(VERSION 4.4)
 include("${CMAKE_CURRENT_LIST_DIR}/runnel-httplib.cmake")
 
 # Defines runnel::<component> if all that it needs is there. Sets `missing_var` to the list of what is not.

@@ -1,5 +1,7 @@
 # What find_package(runnel [COMPONENTS crypto zones host postgres]) loads.
 
+include("${CMAKE_CURRENT_LIST_DIR}/runnel-toolchain.cmake")
+
 include(CMakeFindDependencyMacro)
 if(NOT TARGET nlohmann_json::nlohmann_json)
   find_dependency(nlohmann_json 3.11)

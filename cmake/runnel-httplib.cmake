@@ -1,7 +1,7 @@
 # Gets a cpp-httplib that is new enough. Older ones, such as Debian 12's, do not bound chunked or compressed bodies.
 
 include_guard(GLOBAL)
-cmake_policy(VERSION 3.22...3.28)
+cmake_policy(VERSION 4.4)
 
 # Defines runnel::httplib from the first of: an installed header, conda-forge's package, upstream's release.
 # If there is none, sets `missing_var` to a description of what is needed.

@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.22...3.28)
+cmake_minimum_required(VERSION 4.4)
 project(hello LANGUAGES CXX)
 
 # Three ways to get Runnel. Keep the one that suits you.

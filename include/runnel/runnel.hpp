@@ -2,6 +2,8 @@
 
 // All that a component needs. It depends on nlohmann/json alone.
 
+#include "runnel/core/toolchain.hpp"
+
 #include "runnel/component/action.hpp"
 #include "runnel/component/app.hpp"
 #include "runnel/component/interfaces.hpp"

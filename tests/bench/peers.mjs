@@ -136,7 +136,7 @@ export async function compile() {
   for (const level of ['-O0', '-O2']) {
     const compiler = process.env.CXX ?? 'g++';
     const timed = (/** @type {string} */ file) => async () => ({
-      time: await time(() => run(compiler, ['-std=c++20', level, '-Iinclude', '-Iexamples', '-c', `tests/bench/compile/${file}`, '-o', `${newFolder()}/file.o`])),
+      time: await time(() => run(compiler, ['-std=c++23', level, '-Iinclude', '-Iexamples', '-c', `tests/bench/compile/${file}`, '-o', `${newFolder()}/file.o`])),
     });
     const { ours, json } = await inTurn({ ours: timed('component.cpp'), json: timed('json_only.cpp') }, 3 * rounds);
     row(`${compiler} ${level}`, figure(ours.time / 1000), figure(json.time / 1000), `${(ours.time / json.time).toFixed(2)}×`);

@@ -1,7 +1,7 @@
 # Fails for each test that docs/guarantees.md names, as `[path](../tests/path): Title`, and that file does not have.
 # Run it with `cmake -P`.
 
-cmake_minimum_required(VERSION 3.22)
+cmake_minimum_required(VERSION 4.4)
 cmake_path(SET root NORMALIZE "${CMAKE_CURRENT_LIST_DIR}/../../")
 
 function(check_test path title)

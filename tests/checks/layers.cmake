@@ -1,6 +1,6 @@
 # Fails for each #include that crosses the layers the wrong way. Run it with `cmake -P`.
 
-cmake_minimum_required(VERSION 3.22)
+cmake_minimum_required(VERSION 4.4)
 cmake_path(SET root NORMALIZE "${CMAKE_CURRENT_LIST_DIR}/../../")
 include("${root}cmake/includes.cmake")
 

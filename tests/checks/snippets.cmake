@@ -1,7 +1,7 @@
 # Fails for each ```cpp block in the docs that is not a run of lines, indentation aside, from the file named in the
 # `<!-- from: path -->` line just above it. Run it with `cmake -P`.
 
-cmake_minimum_required(VERSION 3.22)
+cmake_minimum_required(VERSION 4.4)
 cmake_path(SET root NORMALIZE "${CMAKE_CURRENT_LIST_DIR}/../../")
 
 # Sets `result_var` to the text of `file` without indentation, and with a line break at each end.

@@ -1,7 +1,7 @@
 # Compiles SOURCE with COMPILER and INCLUDE_DIRS. Passes if there is exactly one error, and it holds the text that
 # follows `// error: ` on the file's first line.
 
-cmake_minimum_required(VERSION 3.22)
+cmake_minimum_required(VERSION 4.4)
 
 file(READ "${SOURCE}" text)
 if(NOT text MATCHES "^// error: (runnel: [^\n]+)")
@@ -12,7 +12,7 @@ set(expected "${CMAKE_MATCH_1}")
 list(REMOVE_ITEM INCLUDE_DIRS "")
 list(TRANSFORM INCLUDE_DIRS PREPEND -I)
 set(ENV{LC_ALL} C)
-execute_process(COMMAND "${COMPILER}" -std=c++20 -fsyntax-only ${INCLUDE_DIRS} "${SOURCE}" ERROR_VARIABLE output)
+execute_process(COMMAND "${COMPILER}" -std=c++23 -fsyntax-only ${INCLUDE_DIRS} "${SOURCE}" ERROR_VARIABLE output)
 
 string(REGEX MATCHALL ": (fatal )?error: " errors "${output}")
 list(LENGTH errors count)

@@ -1,7 +1,7 @@
 # `cmake --build DIR --target fuzz` runs each parser for RUNNEL_FUZZ_SECONDS, and `--target fuzz-cron` only that one.
 
 if(NOT CMAKE_CXX_COMPILER_ID MATCHES "Clang")
-  message(FATAL_ERROR "RUNNEL_FUZZ needs libFuzzer, which comes with clang: add -DCMAKE_CXX_COMPILER=clang++.")
+  message(FATAL_ERROR "RUNNEL_FUZZ needs libFuzzer, which comes with clang: add -DCMAKE_CXX_COMPILER=clang++-22.")
 endif()
 
 set(RUNNEL_FUZZ_SECONDS 300 CACHE STRING "How long each fuzz target runs")

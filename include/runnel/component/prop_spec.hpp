@@ -27,7 +27,7 @@ struct Option {
 /// A fixed list of choices, as in `{"open", "closed"}` or `{{"Small", 1}, {"Large", 2}}`.
 class Options {
  public:
-  Options() {}  // NOLINT(modernize-use-equals-default): g++ 12 crashes on PropSpec if this is defaulted.
+  Options() = default;
   Options(std::initializer_list<Option> options) : options_(options) {}
 
   [[nodiscard]] const std::vector<Option>& all() const { return options_; }
@@ -95,7 +95,7 @@ using Element = typename Unwrap<Required<T>, std::vector>::type;
 /// An optional `T` that can be written as `T` itself would be, braces included.
 template <class T>
 struct Default {
-  Default() {}  // NOLINT(modernize-use-equals-default): as for Options.
+  Default() = default;
   Default(T given) : value(std::move(given)) {}
 
   template <class From>

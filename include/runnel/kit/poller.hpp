@@ -1,5 +1,7 @@
 #pragma once
 
+#include "runnel/core/toolchain.hpp"
+
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>

@@ -2,6 +2,8 @@
 
 // Checks that a webhook comes from its provider. Each throws `Rejected{401}` unless it does. Link `runnel::crypto`.
 
+#include "runnel/core/toolchain.hpp"
+
 #include <openssl/evp.h>
 #include <openssl/hmac.h>
 

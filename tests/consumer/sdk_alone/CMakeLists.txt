@@ -1,6 +1,6 @@
 # A project that wants only the SDK. It must not cause a search for anything that the host needs.
 
-cmake_minimum_required(VERSION 3.22...3.28)
+cmake_minimum_required(VERSION 4.4)
 project(sdk_alone LANGUAGES CXX)
 
 if(EXISTS "${PROJECT_SOURCE_DIR}/runnel")
