@@ -10,7 +10,7 @@ set(RUNNEL_WARNINGS -Wall -Wextra -Wpedantic -Wshadow)
 add_compile_options(${RUNNEL_WARNINGS} $<$<BOOL:${RUNNEL_WERROR}>:-Werror>)
 
 # A component that is missing leaves out the programs that need it. With RUNNEL_REQUIRE_ALL=1, it is an error.
-foreach(component IN ITEMS crypto zones host postgres)
+foreach(component IN ITEMS crypto host postgres)
   if(component STREQUAL "postgres" AND NOT TARGET runnel::host)
     break()
   endif()

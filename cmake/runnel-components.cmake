@@ -1,4 +1,4 @@
-# The targets that need more than nlohmann/json: runnel::crypto, runnel::zones, runnel::host and runnel::postgres.
+# The targets that need more than nlohmann/json: runnel::crypto, runnel::host and runnel::postgres.
 # Each is defined on demand, so that a user of the SDK alone searches for none of their libraries.
 # The source tree and the installed package share this file.
 
@@ -16,11 +16,8 @@ function(runnel_find_component component missing_var)
     return()
   elseif(component STREQUAL "crypto")
     _runnel_link_package(OpenSSL OpenSSL::Crypto libssl-dev)
-  elseif(component STREQUAL "zones")
-    _runnel_link_cctz()
   elseif(component STREQUAL "host")
     _runnel_link_component(crypto)
-    _runnel_link_component(zones)
     _runnel_link_package(Threads Threads::Threads libc6-dev)
     _runnel_link_package(SQLite3 SQLite3::SQLite3 libsqlite3-dev)
     _runnel_link_package(CURL CURL::libcurl libcurl4-openssl-dev)
@@ -37,7 +34,7 @@ function(runnel_find_component component missing_var)
     _runnel_link_package(PostgreSQL PostgreSQL::PostgreSQL libpq-dev)
     set(definitions RUNNEL_POSTGRES=1)
   else()
-    set(missing "a known name (crypto, zones, host or postgres)")
+    set(missing "a known name (crypto, host or postgres)")
   endif()
 
   if(NOT missing)
@@ -55,7 +52,7 @@ function(runnel_find_linked_components directory)
   foreach(target IN LISTS targets)
     get_target_property(own ${target} LINK_LIBRARIES)
     get_target_property(passed_on ${target} INTERFACE_LINK_LIBRARIES)
-    string(REGEX MATCHALL "runnel::(crypto|zones|host|postgres)" linked "${own};${passed_on}")
+    string(REGEX MATCHALL "runnel::(crypto|host|postgres)" linked "${own};${passed_on}")
     foreach(name IN LISTS linked)
       string(REPLACE "runnel::" "" component ${name})
       runnel_find_component(${component} missing)
@@ -88,19 +85,4 @@ macro(_runnel_link_package package target debian_package)
     list(APPEND missing "${package} (${debian_package})")
   endif()
   list(APPEND links ${target})
-endmacro()
-
-# Debian ships no CMake package for cctz.
-macro(_runnel_link_cctz)
-  if(NOT TARGET cctz::cctz)
-    find_path(RUNNEL_CCTZ_INCLUDE_DIR cctz/time_zone.h)
-    find_library(RUNNEL_CCTZ_LIBRARY cctz)
-    if(RUNNEL_CCTZ_INCLUDE_DIR AND RUNNEL_CCTZ_LIBRARY)
-      add_library(cctz::cctz UNKNOWN IMPORTED)
-      set_target_properties(cctz::cctz PROPERTIES
-        IMPORTED_LOCATION "${RUNNEL_CCTZ_LIBRARY}"
-        INTERFACE_INCLUDE_DIRECTORIES "${RUNNEL_CCTZ_INCLUDE_DIR}")
-    endif()
-  endif()
-  _runnel_link_package(cctz cctz::cctz libcctz-dev)
 endmacro()

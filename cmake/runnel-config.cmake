@@ -1,4 +1,4 @@
-# What find_package(runnel [COMPONENTS crypto zones host postgres]) loads.
+# What find_package(runnel [COMPONENTS crypto host postgres]) loads.
 
 include("${CMAKE_CURRENT_LIST_DIR}/runnel-toolchain.cmake")
 

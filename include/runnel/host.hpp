@@ -8,4 +8,3 @@
 #include "runnel/host/cli.hpp"
 #include "runnel/host/host.hpp"
 #include "runnel/runnel.hpp"
-#include "runnel/zones.hpp"

@@ -114,7 +114,7 @@ TEST_CASE("A bad schedule is refused with its cause") {
       {R"({"cron": "*/0 * * * *"})", "no usable step"},
       {R"({"cron": "0 5-1 * * *"})", "runs backwards"},
       {R"({"cron": "0 0 30 2 *"})", "never comes"},
-      {R"({"cron": "@daily", "timezone": "Europe/Berlin"})", "system_zones()"}};
+      {R"({"cron": "@daily", "timezone": "Europe/Atlantis"})", "tz database"}};
   for (const auto& [timer, cause] : cases)
     CHECK_THROWS_WITH(rn::Runner<Ticker>({{"timer", parse(timer)}}), says(cause));
 }

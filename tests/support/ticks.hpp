@@ -29,8 +29,8 @@ inline std::string ticks_of(const rn::Runner<Ticker>& ticker) {
 }
 
 /// The ticks of a timer that is deployed at `start` and left for `span`.
-inline std::string ticks_of(const rn::Value& timer, std::string_view start, rn::Duration span, rn::Zones zones = {}) {
-  rn::Sandbox sandbox({.start = at(start), .zones = std::move(zones)});
+inline std::string ticks_of(const rn::Value& timer, std::string_view start, rn::Duration span) {
+  rn::Sandbox sandbox({.start = at(start)});
   rn::Runner<Ticker> ticker(sandbox, {{"timer", timer}});
   ticker.advance(span);
   return ticks_of(ticker);

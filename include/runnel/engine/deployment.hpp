@@ -32,7 +32,7 @@ class Deployment : public Definition {
     }
     secrets = Secrets(configuration.secrets);
     try {
-      if (configuration.schedule) timetable.emplace(*configuration.schedule, world.zones);
+      if (configuration.schedule) timetable.emplace(*configuration.schedule);
     } catch (const ConfigurationError& error) {
       problems.emplace_back(error.what());
     }

@@ -2,30 +2,21 @@
 
 #include <algorithm>
 #include <chrono>
-#include <memory>
 #include <optional>
 
 #include "runnel/component/declaration.hpp"
-#include "runnel/services/zones.hpp"
+#include "runnel/core/zone.hpp"
 
 namespace runnel::detail {
 
 /// When a schedule's ticks are due.
 class Timetable {
  public:
-  /// Throws `ConfigurationError` for a zone that `zones` does not know.
-  Timetable(const Schedule& schedule, const Zones& zones) : interval_(schedule.interval) {
+  /// Throws `ConfigurationError` for a zone that is not known.
+  explicit Timetable(const Schedule& schedule) : interval_(schedule.interval) {
     if (schedule.cron.empty()) return;
     cron_.emplace(schedule.cron);
-    if (equal_ignoring_case(schedule.timezone, "UTC")) {
-      zone_ = std::make_shared<const Zone>();
-    } else if (zones) {
-      zone_ = zones(schedule.timezone);
-    }
-    if (zone_) return;
-    throw ConfigurationError(cat("the time zone \"", printable(schedule.timezone), "\" is not known; ",
-                                 zones ? "use a name from the tz database, such as Europe/Berlin"
-                                       : "give the Sandbox {.zones = system_zones()}, from <runnel/zones.hpp>"));
+    zone_ = Zone(schedule.timezone);
   }
 
   /// The first tick after `now`. An interval keeps the cadence of `previous`, so that it does not drift.
@@ -45,18 +36,18 @@ class Timetable {
 
   /// Each reading fires once: at the first of two moments, or at the jump that skipped it.
   [[nodiscard]] Time next_at_fixed_time(Time now) const {
-    for (auto local = zone_->to_local(now);;) {
+    for (auto local = zone_.to_local(now);;) {
       local = cron_->next_after(local);
-      if (const auto moment = zone_->to_utc(local).first; moment > now) return moment;
+      if (const auto moment = zone_.to_utc(local).first; moment > now) return moment;
     }
   }
 
   /// Each moment fires whose reading matches, so a repeated hour is run through twice.
   [[nodiscard]] Time next_at_pace(Time now) const {
-    auto local = std::min(zone_->to_local(now), zone_->to_local(now + longest_clock_change) - longest_clock_change);
+    auto local = std::min(zone_.to_local(now), zone_.to_local(now + longest_clock_change) - longest_clock_change);
     for (auto best = Time::max();;) {
       local = cron_->next_after(local);
-      const auto [first, second, skipped] = zone_->to_utc(local);
+      const auto [first, second, skipped] = zone_.to_utc(local);
       if (skipped) continue;
       if (first > now) return std::min(best, first);
       if (second > now) best = std::min(best, second);
@@ -65,7 +56,7 @@ class Timetable {
 
   Duration interval_;
   std::optional<Cron> cron_;
-  std::shared_ptr<const Zone> zone_;
+  Zone zone_;
 };
 
 }  // namespace runnel::detail

@@ -14,7 +14,6 @@
 #include "runnel/services/clock.hpp"
 #include "runnel/services/storage.hpp"
 #include "runnel/services/transport.hpp"
-#include "runnel/services/zones.hpp"
 
 namespace runnel::detail {
 
@@ -52,7 +51,6 @@ struct World {
   Clock& clock;
   Transport& transport;
   Observer& observer;
-  Zones zones{};
   Environment environment = process_environment;
   Limits limits{};
   Retention retention{};

@@ -12,7 +12,6 @@
 #include <utility>
 #include <vector>
 
-#include "runnel/backends/cctz_zones.hpp"
 #include "runnel/backends/curl_transport.hpp"
 #include "runnel/backends/simdjson_judge.hpp"
 #include "runnel/backends/system_clock.hpp"
@@ -181,7 +180,6 @@ class Runtime final : private Observer {
                .clock = clock_,
                .transport = transport_,
                .observer = *this,
-               .zones = system_zones(),
                .limits = options_.limits,
                .retention = options_.retention,
                .judge = simdjson_judge(options_.limits.json_depth)};

@@ -39,7 +39,6 @@ struct Variables {
 
 struct SandboxOptions {
   Time start = std::chrono::sys_days(std::chrono::year(2027) / 1 / 1);
-  Zones zones{};            ///< UTC needs none. For named zones, pass `system_zones()` from <runnel/zones.hpp>.
   Variables environment{};  ///< As in `{{"API_KEY", "test"}}`, in place of the process's.
   std::string public_url = "https://sandbox.test";
   Limits limits{};
@@ -64,7 +63,6 @@ class Sandbox {
                .clock = clock_,
                .transport = api,
                .observer = agenda_,
-               .zones = std::move(options.zones),
                .environment = std::move(options.environment.read),
                .limits = options.limits,
                .retention = options.retention,

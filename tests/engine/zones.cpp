@@ -1,10 +1,9 @@
-#include "runnel/zones.hpp"
 #include "support/ticks.hpp"
 
 namespace tests::zones {
 
 std::string ticks(const char* cron, const char* zone, std::string_view start, rn::Duration span) {
-  return ticks_of({{"cron", cron}, {"timezone", zone}}, start, span, rn::system_zones());
+  return ticks_of({{"cron", cron}, {"timezone", zone}}, start, span);
 }
 
 TEST_CASE("A fixed-time job keeps its local time when the clocks change") {
@@ -26,6 +25,17 @@ TEST_CASE("A job with a wildcard hour keeps its pace when the clocks change") {
   CHECK(ticks("30 * * * *", "Europe/Berlin", "2027-03-28T00:00:00Z", 3h) == "03-28T00:30 03-28T01:30 03-28T02:30");
   CHECK(ticks("*/30 * * * *", "America/New_York", "2027-11-07T04:45:00Z", 150min) ==
         "11-07T05:00 11-07T05:30 11-07T06:00 11-07T06:30 11-07T07:00");
+}
+
+TEST_CASE("The clocks may change by half an hour, or at midnight") {
+  CHECK(ticks("15 2 * * *", "Australia/Lord_Howe", "2027-10-01T00:00:00Z", 72h) ==
+        "10-01T15:45 10-02T15:30 10-03T15:15");
+  CHECK(ticks("@daily", "America/Havana", "2027-03-13T00:00:00Z", 72h) == "03-13T05:00 03-14T05:00 03-15T04:00");
+}
+
+TEST_CASE("A time zone may have an older name, and any letter case") {
+  const auto* zone = GENERATE("Asia/Kolkata", "asia/kolkata", "Asia/Calcutta", "ASIA/CALCUTTA");
+  CHECK(ticks("0 9 * * *", zone, "2027-03-01T00:00:00Z", 24h) == "03-01T03:30");
 }
 
 TEST_CASE("An unknown time zone is refused by name") {
