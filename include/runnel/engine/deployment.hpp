@@ -1,42 +1,57 @@
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
+#include <functional>
 #include <optional>
-#include <set>
 #include <string>
 #include <string_view>
-#include <utility>
 #include <vector>
 
+#include "runnel/engine/deadline.hpp"
 #include "runnel/engine/keys.hpp"
-#include "runnel/engine/plan.hpp"
+#include "runnel/engine/props.hpp"
 #include "runnel/engine/secrets.hpp"
 #include "runnel/engine/timetable.hpp"
 #include "runnel/engine/world.hpp"
 
 namespace runnel::detail {
 
-/// A named, configured source, action or workflow. It does not change once it runs.
+/// A named, configured source or action, and the base of `WorkflowDeployment`. It does not change once it runs.
+///
+/// The engine reaches a workflow's code only through the virtual calls here, so a program that deploys no workflow
+/// compiles none of it.
 class Deployment : public Definition {
  public:
   /// `overrides` win over the props in the code. Adds each fault to `problems`; with any, it must not run.
   Deployment(const Definition& definition, const Settings& overrides, const World& world,
              std::vector<std::string>& problems)
-      : Definition(definition), settings(definition.props) {
-    settings.add(overrides);
-    if (workflow) {
-      configure_workflow(world, problems);
-    } else {
-      configure_component(world, problems);
-    }
-    secrets = Secrets(configuration.secrets);
-    try {
-      if (configuration.schedule) timetable.emplace(*configuration.schedule);
-    } catch (const ConfigurationError& error) {
-      problems.emplace_back(error.what());
-    }
-    for (auto& problem : problems) problem = secrets.mask(problem);
+      : Deployment(definition, overrides) {
+    const auto prototype = type.create();
+    configuration = PropList(*prototype).configure(settings, world.environment, problems);
+    if (configuration.endpoint && type.on_request == nullptr)
+      problems.emplace_back("it has an HttpInterface, so it needs a run(const HttpEvent&)");
+    if (configuration.schedule && type.on_tick == nullptr)
+      problems.emplace_back("it has a Timer, so it needs a run(const TimerEvent&)");
+    finish_configuring(problems);
+  }
+
+  Deployment(const Deployment&) = delete;
+  Deployment& operator=(const Deployment&) = delete;
+  virtual ~Deployment() = default;
+
+  /// Runs what is due of a workflow's queue, and says when to come back. See `Worker`.
+  virtual std::optional<Time> work(World& /*world*/, const std::function<bool()>& /*keep_going*/,
+                                   const std::function<void()>& /*claimed*/) const {
+    return std::nullopt;
+  }
+
+  /// What a workflow's steps have answered to the request that started `run_id`, once they have.
+  virtual std::optional<Response> reply(World& /*world*/, std::string_view /*run_id*/) const { return std::nullopt; }
+
+  /// Answers a request to a link of a workflow's paused run. Empty if this is no workflow.
+  virtual std::optional<Response> serve_link(World& /*world*/, const std::string& /*run_id*/,
+                                             const std::string& /*token*/, RawRequest&& /*request*/) const {
+    return std::nullopt;
   }
 
   [[nodiscard]] Keys keys() const { return {name}; }
@@ -63,64 +78,24 @@ class Deployment : public Definition {
   Configuration configuration;  ///< Of a workflow: its triggers, and the secrets and public props of its steps.
   Secrets secrets;
   std::optional<Timetable> timetable;
-  std::optional<Plan> plan;
   Value identity;           ///< When this changes, hooks run. It holds no secret.
   std::string fingerprint;  ///< Its hash, for telling quickly whether another host has deployed something else.
 
- private:
-  void configure_component(const World& world, std::vector<std::string>& problems) {
-    const auto prototype = type.create();
-    configuration = PropList(*prototype).configure(settings, world.environment, problems);
-    if (configuration.endpoint && type.on_request == nullptr)
-      problems.emplace_back("it has an HttpInterface, so it needs a run(const HttpEvent&)");
-    if (configuration.schedule && type.on_tick == nullptr)
-      problems.emplace_back("it has a Timer, so it needs a run(const TimerEvent&)");
+ protected:
+  Deployment(const Definition& definition, const Settings& overrides)
+      : Definition(definition), settings(definition.props) {
+    settings.add(overrides);
   }
 
-  void configure_workflow(const World& world, std::vector<std::string>& problems) {
-    plan.emplace(*workflow, settings, world.environment, problems);
+  /// Works out what follows from `configuration`, and masks its secrets in `problems`.
+  void finish_configuring(std::vector<std::string>& problems) {
+    secrets = Secrets(configuration.secrets);
     try {
-      configure_triggers(world);
-    } catch (const Error& error) {
-      problems.push_back(cat("its trigger: ", error.what()));
+      if (configuration.schedule) timetable.emplace(*configuration.schedule);
+    } catch (const ConfigurationError& error) {
+      problems.emplace_back(error.what());
     }
-    for (const auto& step : plan->steps()) {
-      if (step.name.empty()) continue;
-      const auto& fixed = step.fixed();
-      configuration.public_values.emplace_back(step.name, array(step.action.meta.version, object(fixed.public_values)));
-      for (const auto& [prop, text] : fixed.secrets) configuration.secrets.push_back({cat(step.name, '.', prop), text});
-    }
-    for (const auto& setting : settings) {
-      const auto step = split_once(setting.name, '.').first;
-      if (step != "trigger" && (step.empty() || !plan->position_of(step))) {
-        problems.push_back(
-            cat("prop \"", printable(setting.name), "\": there is no such step; name a workflow's props as STEP.PROP"));
-      }
-    }
-  }
-
-  /// The settings `trigger.http` and `trigger.timer` work as a source's props of those kinds do.
-  void configure_triggers(const World& world) {
-    const auto given = settings.under("trigger");
-    std::set<std::pair<std::string, std::string>> channels;
-    for (const auto& trigger : workflow->triggers()) {
-      if (trigger.kind == Trigger::Kind::webhook) {
-        configure_endpoint("trigger", trigger.http, given.find("http"), world.environment, configuration);
-      } else if (trigger.kind == Trigger::Kind::schedule) {
-        if (configuration.schedule) throw ConfigurationError("there can be only one schedule");
-        configuration.schedule = read_schedule(given.find("timer"), trigger.schedule);
-        configuration.public_values.emplace_back("trigger", describe(*configuration.schedule));
-      } else if (trigger.kind == Trigger::Kind::events &&
-                 !channels.emplace(trigger.deployment, trigger.channel).second) {
-        throw ConfigurationError(cat("it names \"", printable(trigger.deployment), "\" twice, for the same channel"));
-      }
-    }
-    for (const auto& setting : given) {
-      if ((setting.name == "http" && configuration.endpoint) || (setting.name == "timer" && configuration.schedule))
-        continue;
-      throw ConfigurationError(
-          cat("it has no prop \"", printable(setting.name), "\"; a webhook has http, and a schedule has timer"));
-    }
+    for (auto& problem : problems) problem = secrets.mask(problem);
   }
 };
 

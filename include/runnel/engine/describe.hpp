@@ -5,8 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "runnel/engine/deployment.hpp"
-#include "runnel/engine/run_record.hpp"
+#include "runnel/engine/workflow_deployment.hpp"
 
 namespace runnel::detail {
 
@@ -37,7 +36,8 @@ inline Value describe(const Trigger& trigger) {
 
 /// It shows defaults, but no value that was given.
 inline Value describe(const Deployment& deployment) {
-  if (!deployment.plan) {
+  const auto* workflow = dynamic_cast<const WorkflowDeployment*>(&deployment);
+  if (workflow == nullptr) {
     auto members = describe(deployment.type, deployment.configuration);
     members.emplace(members.begin(), "deployment", deployment.name);
     return object(members);
@@ -45,7 +45,7 @@ inline Value describe(const Deployment& deployment) {
   std::vector<Value> triggers;
   for (const auto& trigger : deployment.workflow->triggers()) triggers.push_back(describe(trigger));
   std::vector<Value> steps;
-  for (const auto& step : deployment.plan->steps()) {
+  for (const auto& step : workflow->plan().steps()) {
     if (step.name.empty()) continue;
     steps.push_back({{"name", step.name},
                      {"type", step.kind == Instruction::Kind::for_each ? "for_each" : "step"},
@@ -53,7 +53,7 @@ inline Value describe(const Deployment& deployment) {
   }
   return {{"deployment", deployment.name},
           {"component_type", "workflow"},
-          {"concurrency", deployment.plan->options().concurrency},
+          {"concurrency", workflow->plan().options().concurrency},
           {"triggers", triggers},
           {"steps", steps}};
 }

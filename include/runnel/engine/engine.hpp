@@ -17,7 +17,7 @@
 #include "runnel/engine/prop_options.hpp"
 #include "runnel/engine/replay.hpp"
 #include "runnel/engine/requests.hpp"
-#include "runnel/engine/worker.hpp"
+#include "runnel/engine/workflow_deployment.hpp"
 
 namespace runnel::detail {
 
@@ -51,7 +51,7 @@ class Engine {
       if (is_chosen && !is_chosen(definition)) continue;
       std::vector<std::string> problems;
       added[definition.name] =
-          std::make_unique<Deployment>(definition, by_name[definition.name].under(definition.name), world_, problems);
+          make_deployment(definition, by_name[definition.name].under(definition.name), world_, problems);
       if (definition.workflow) check_triggers(project, *definition.workflow, problems);
       if (!problems.empty()) faults.push_back(cannot_start(definition.name, problems));
     }
@@ -61,6 +61,16 @@ class Engine {
       names_.insert(definition.name);
       subscribe(definition);
     }
+  }
+
+  /// Configures one source or action. Unlike `add`, it does not make its caller compile the code of workflows.
+  void add_component(const Definition& definition) {
+    check_name(definition.name);
+    std::vector<std::string> problems;
+    auto deployment = std::make_unique<Deployment>(definition, Settings(), world_, problems);
+    if (!problems.empty()) throw ConfigurationError(cannot_start(definition.name, problems));
+    deployments_[definition.name] = std::move(deployment);
+    names_.insert(definition.name);
   }
 
   /// Makes the deployment the one that is wanted under its name. The next `poll` runs its hooks.
@@ -127,10 +137,7 @@ class Engine {
 
   /// What a workflow's steps have answered to the request that started `run_id`, once they have.
   [[nodiscard]] std::optional<Response> reply(const Deployment& workflow, std::string_view run_id) const {
-    Transaction transaction(world_);
-    auto response = load_reply(transaction, workflow, run_id, true);
-    if (response) transaction.sync();
-    return response;
+    return workflow.reply(world_, run_id);
   }
 
   /// Whether it is active, with no hook to run.
@@ -152,10 +159,9 @@ class Engine {
 
   /// Runs what is due of a workflow, in one slot, and says when to come back. See `Worker`.
   [[nodiscard]] std::optional<Time> work(
-      const Deployment& workflow, std::function<bool()> keep_going = [] { return true; },
-      std::function<void()> claimed = [] {}) const {
-    if (!workflow.plan) return std::nullopt;
-    return Worker(world_, workflow, *workflow.plan, std::move(keep_going), std::move(claimed)).work();
+      const Deployment& workflow, const std::function<bool()>& keep_going = [] { return true; },
+      const std::function<void()>& claimed = [] {}) const {
+    return workflow.work(world_, keep_going, claimed);
   }
 
   /// One run of a source or an action, off schedule.
@@ -284,7 +290,7 @@ class Engine {
     if (workflow == nullptr || parts[3].empty()) return dead_link();
     const std::string run_id(parts[2]);
     const std::string token(parts[3]);
-    return serve_link(world_, *workflow, run_id, token, std::move(request));
+    return workflow->serve_link(world_, run_id, token, std::move(request)).value_or(dead_link());
   }
 
   World& world_;

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "runnel/engine/deployment.hpp"
+#include "runnel/engine/plan.hpp"
 #include "runnel/engine/run_record.hpp"
 #include "runnel/engine/state_access.hpp"
 

@@ -7,7 +7,6 @@
 #include <string_view>
 #include <utility>
 
-#include "runnel/engine/links.hpp"
 #include "runnel/engine/standalone.hpp"
 
 namespace runnel::detail {
@@ -79,19 +78,6 @@ inline Unsynced serve_endpoint(World& world, const Deployment& deployment, const
     if (!waits) outcome.response = success_response();
   }
   return run.finish(std::move(outcome));
-}
-
-inline Response serve_link(World& world, const Deployment& workflow, const std::string& run_id,
-                           const std::string& token, RawRequest request) {
-  HttpEvent event;
-  try {
-    event = decode_request(world, std::move(request));
-  } catch (const ValueError& error) {
-    return error_response(400, error.what());
-  }
-  event.path = "/";  // The token is no part of what is kept.
-  event.url.clear();
-  return follow_link(world, workflow, run_id, token, event);
 }
 
 }  // namespace runnel::detail

@@ -73,7 +73,7 @@ class Runtime final : private Observer {
     const std::scoped_lock lock(mutex_);
     auto& deployment = unchosen_[definition->name];
     std::vector<std::string> ignored;
-    if (!deployment) deployment = std::make_unique<Deployment>(*definition, overrides_.under(name), world_, ignored);
+    if (!deployment) deployment = make_deployment(*definition, overrides_.under(name), world_, ignored);
     return *deployment;
   }
 
@@ -82,7 +82,7 @@ class Runtime final : private Observer {
     auto settings = overrides_.under(name);
     settings.add(extra);
     std::vector<std::string> problems;
-    auto deployment = std::make_unique<Deployment>(project_.at(name), settings, world_, problems);
+    auto deployment = make_deployment(project_.at(name), settings, world_, problems);
     if (!problems.empty()) throw ConfigurationError(cannot_start(name, problems));
     deployment->locate(world_.address);
     return deployment;

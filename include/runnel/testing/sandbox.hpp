@@ -198,7 +198,7 @@ class Sandbox {
     std::replace_if(key.begin(), key.end(), [](char c) { return !detail::is_alphanumeric(c) && c != '_'; }, '-');
     auto name = key;
     for (int number = 2; engine_.find(name) != nullptr; ++number) name = detail::cat(key, '-', number);
-    engine_.add(Project().add({.name = name, .type = type, .props = props}));
+    engine_.add_component({.name = name, .type = type, .props = props});
     install(name);
     return *runners_.insert(name).first;
   }
