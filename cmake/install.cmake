@@ -14,6 +14,7 @@ install(
     cmake/runnel-config.cmake
     cmake/runnel-components.cmake
     cmake/runnel-httplib.cmake
+    cmake/runnel-precompiled.cmake
     cmake/runnel-toolchain.cmake
     "${PROJECT_BINARY_DIR}/runnel-config-version.cmake"
   DESTINATION "${package_dir}")

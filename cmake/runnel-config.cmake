@@ -10,6 +10,7 @@ find_dependency(Iconv)
 
 include("${CMAKE_CURRENT_LIST_DIR}/runnel-targets.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/runnel-components.cmake")
+runnel_precompile_runner(runnel::runnel)
 
 foreach(_runnel_component IN LISTS runnel_FIND_COMPONENTS)
   runnel_find_component(${_runnel_component} _runnel_missing)

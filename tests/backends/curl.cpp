@@ -1,5 +1,7 @@
 #include <future>
 
+#include <runnel/backends/curl_transport.hpp>
+
 #include "support/compressed.hpp"
 #include "support/peer.hpp"
 

@@ -3,6 +3,8 @@
 
 #include <iostream>
 
+#include <runnel/backends/sqlite_connection.hpp>
+
 #include "support/host.hpp"
 
 namespace tests::format_1 {

@@ -1,6 +1,9 @@
 #include <future>
 #include <random>
 
+#include <runnel/backends/durable_storage.hpp>
+#include <runnel/backends/sqlite.hpp>
+
 #include "support/host.hpp"
 
 namespace tests::group_commit {

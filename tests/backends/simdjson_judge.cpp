@@ -1,5 +1,7 @@
 #include <random>
 
+#include <runnel/backends/simdjson_judge.hpp>
+
 #include "support/host.hpp"
 #include "support/properties.hpp"
 

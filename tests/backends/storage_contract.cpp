@@ -5,8 +5,12 @@
 #include <random>
 #include <thread>
 
+#include <runnel/host/open_storage.hpp>
+
 #include "support/host.hpp"
 #ifdef RUNNEL_POSTGRES
+#include <runnel/backends/postgres.hpp>
+
 #include "support/postgres.hpp"
 #endif
 

@@ -8,6 +8,8 @@
 #include <mutex>
 #include <set>
 
+#include <runnel/backends/postgres.hpp>
+
 #include "support/host.hpp"
 #include "support/postgres.hpp"
 #include "support/served.hpp"

@@ -1,3 +1,5 @@
+#include <runnel/backends/sqlite_connection.hpp>
+
 #include "support/inbox.hpp"
 
 namespace tests::data_folder {

@@ -1,5 +1,7 @@
+#include <runnel/services/memory_storage.hpp>
 #include <string>
 #include <vector>
+
 #include "support/scripted.hpp"
 
 namespace tests::hooks {

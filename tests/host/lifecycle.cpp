@@ -1,5 +1,8 @@
 #include <set>
 
+#include <runnel/engine/lifecycle.hpp>
+#include <runnel/host/open_storage.hpp>
+
 #include "support/peer.hpp"
 #include "support/served.hpp"
 #include "visits.hpp"
@@ -82,15 +85,15 @@ TEST_CASE("A cron timer is set by the clock of its time zone") {
 
 /// Changes the stored timer of a stopped host to what it would be had it been set `time` earlier.
 void age_timer(const TestHost& host, const std::string& name, rn::Duration time) {
-  rn::detail::Runtime runtime({}, {.data = host.data()}, rn::detail::Access::write);
-  rn::detail::Transaction transaction(runtime.world());
+  const auto storage = rn::detail::open_storage(host.data(), rn::detail::Access::write);
+  const auto session = storage->session();
   const rn::detail::Keys keys{name};
-  transaction.hold(keys.scope());
-  auto timer = rn::detail::TimerPosition::from(transaction.get(keys.timer())).value();
+  REQUIRE(session->hold(keys.scope(), {}) == rn::detail::Held::yes);
+  auto timer = rn::detail::TimerPosition::from(session->get(keys.timer()).value).value();
   timer.due -= time;
   timer.planned -= time;
-  transaction.put(keys.timer(), timer.to_value());
-  transaction.finish(keys.scope());
+  session->commit({{keys.timer(), {timer.to_value()}}});
+  session->sync();
 }
 
 TEST_CASE("A cron timer that fell due during downtime ticks once, and is set for its next time") {

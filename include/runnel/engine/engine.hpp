@@ -165,7 +165,7 @@ class Engine {
   }
 
   /// One run of a source or an action, off schedule.
-  [[nodiscard]] Outcome run(const Deployment& deployment, const Input& input) const {
+  [[nodiscard]] Outcome run(const Deployment& deployment, const RunInput auto& input) const {
     StandaloneRun run(world_, deployment, deployment.other_limit());
     insist_on_turn(run, deployment);
     return run.perform(input).sync();

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -8,14 +7,7 @@
 
 #include "runnel/engine/standalone.hpp"
 
-namespace runnel {
-
-enum class Replay : std::uint8_t {
-  resume,  ///< A failed workflow run goes on from the step that failed.
-  restart  ///< A new run starts from the same event.
-};
-
-namespace detail {
+namespace runnel::detail {
 
 /// Takes the source's turn, or throws with the reason why it cannot run.
 inline void insist_on_turn(StandaloneRun& run, const Deployment& deployment) {
@@ -77,10 +69,13 @@ inline Outcome replay_standalone_run(World& world, const Deployment& deployment,
   if (earlier.status == RunStatus::replayed) throw Error(cat("the run ", id, " has been replayed already"));
   const auto input = deployment.secrets.unseal(transaction.get(keys.input(id)));
   mark_replayed(transaction, keys, earlier);
-  if (!input.contains("hook")) return run.perform(input_from(input, earlier.id), transaction.take_changes()).sync();
+  const auto again = [&](const auto& same) { return run.perform(same, transaction.take_changes()).sync(); };
+  if (input["type"] == "request") return again(HttpEvent::from(input["event"]));
+  if (input["type"] == "tick") return again(TimerEvent{input["event"]["timestamp"].as<Time>()});
+  if (input["type"] == "action")
+    return again(ActionInput{input["event"], input["steps"], input["key"].value_or(earlier.id)});
   transaction.finish(keys.scope());  // A hook is retried without anyone asking, so there is only its record to clear.
   return {.run_id = earlier.id};
 }
 
-}  // namespace detail
-}  // namespace runnel
+}  // namespace runnel::detail

@@ -60,14 +60,14 @@ inline Unsynced serve_endpoint(World& world, const Deployment& deployment, const
   if (!endpoint.token.empty() && !has_bearer_token(request.headers, endpoint.token))
     return {{.response = unauthorized()}};
   StandaloneRun run(world, deployment, deployment.request_limit());
-  Input input;
+  HttpEvent input;
   try {
     input = decode_request(world, std::move(request), endpoint);
   } catch (const ValueError& error) {
     return {{.response = error_response(400, deployment.secrets.mask(error.what()))}};
   }
   // Written before the hold is taken, which then lasts only as long as it must.
-  const auto event = deployment.workflow ? std::get<HttpEvent>(input).to_value() : Value();
+  const auto event = deployment.workflow ? input.to_value() : Value();
 
   Outcome outcome{.response = refusal(run.take_turn())};
   if (!outcome.response && !deployment.workflow) return run.perform(input);

@@ -1,8 +1,6 @@
 #pragma once
 
 #include <algorithm>
-#include <cstdlib>
-#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -10,18 +8,9 @@
 #include <vector>
 
 #include "runnel/core/value.hpp"
+#include "runnel/services/environment.hpp"
 
-namespace runnel {
-
-/// Looks up an environment variable.
-using Environment = std::function<std::optional<std::string>(const std::string& name)>;
-
-inline std::optional<std::string> process_environment(const std::string& name) {
-  const char* value = std::getenv(name.c_str());  // NOLINT(concurrency-mt-unsafe): Runnel never sets one.
-  return value == nullptr ? std::nullopt : std::optional<std::string>(value);
-}
-
-namespace detail {
+namespace runnel::detail {
 
 /// A value that someone gave for a prop.
 struct Setting {
@@ -129,5 +118,4 @@ inline std::optional<Setting> read_variable(const std::string& name, const Envir
                                " is unset or empty; set it, or give the prop with --config"));
 }
 
-}  // namespace detail
-}  // namespace runnel
+}  // namespace runnel::detail

@@ -2,45 +2,34 @@
 
 // Runs that are no part of a workflow: those of sources, and of actions that are called by name.
 
+#include <concepts>
 #include <exception>
 #include <optional>
 #include <string>
 #include <utility>
-#include <variant>
 
+#include "runnel/engine/inputs.hpp"
 #include "runnel/engine/lifecycle.hpp"
 #include "runnel/engine/links.hpp"
 
-namespace runnel {
+namespace runnel::detail {
 
-/// What an action is given when it runs on its own.
-struct ActionInput {
-  Value event{};                  ///< Becomes `steps["trigger"]["event"]`.
-  Value steps{};                  ///< The results of earlier steps, by name.
-  std::string idempotency_key{};  ///< Without one, the run's id.
-};
+/// What such a run starts from.
+template <class T>
+concept RunInput = std::same_as<T, HttpEvent> || std::same_as<T, TimerEvent> || std::same_as<T, ActionInput>;
 
-namespace detail {
-
-using Input = std::variant<HttpEvent, TimerEvent, ActionInput>;
-
-inline Value stored_form(const Input& input) {
-  if (const auto* request = std::get_if<HttpEvent>(&input))
-    return envelope({{"event", request->to_value()}, {"type", "request"}});
-  if (const auto* tick = std::get_if<TimerEvent>(&input))
-    return {{"event", {{"timestamp", tick->timestamp}}}, {"type", "tick"}};
-  const auto& action = std::get<ActionInput>(input);
+// What is kept of it for a replay.
+inline Value stored_form(const HttpEvent& request) {
+  return envelope({{"event", request.to_value()}, {"type", "request"}});
+}
+inline Value stored_form(const TimerEvent& tick) {
+  return {{"event", {{"timestamp", tick.timestamp}}}, {"type", "tick"}};
+}
+inline Value stored_form(const ActionInput& action) {
   return envelope({{"event", action.event},
                    {"steps", action.steps},
                    {"key", unless_default(action.idempotency_key)},
                    {"type", "action"}});
-}
-
-/// For a replay of the run `id`.
-inline Input input_from(const Value& stored, const std::string& id) {
-  if (stored["type"] == "request") return HttpEvent::from(stored["event"]);
-  if (stored["type"] == "tick") return TimerEvent{stored["event"]["timestamp"].as<Time>()};
-  return ActionInput{stored["event"], stored["steps"], stored["key"].value_or(id)};
 }
 
 inline Response success_response() { return {.body = {R"({"success":true})", "application/json"}}; }
@@ -79,14 +68,18 @@ class StandaloneRun {
 
   /// `bookkeeping` is committed with the run, whether that fails or not. What the run throws is in the outcome;
   /// this itself throws only if nothing could be stored.
+  template <RunInput Input>
   Unsynced perform(const Input& input, const Changes& bookkeeping = {}) {
     const auto started = transaction_.now();
-    const bool is_request = std::holds_alternative<HttpEvent>(input);
-    Run run(transaction_, deployment_, deadline_, terms(started, is_request));
+    RunTerms terms{
+        .id = world_.run_ids.next(started), .configuration = deployment_.configuration, .secrets = deployment_.secrets};
+    add_terms(terms, input);
+    Run run(transaction_, deployment_, deadline_, std::move(terms));
     auto& outcome = execute(run, input);
-    if (deadline_.is_overrun()) return finish_run(record_overrun(std::move(outcome), input, started, bookkeeping));
+    if (deadline_.is_overrun())
+      return finish_run(record_overrun(std::move(outcome), stored_form(input), started, bookkeeping));
 
-    const bool is_senders_fault = is_request && answer(outcome);
+    const bool is_senders_fault = std::same_as<Input, HttpEvent> && answer(outcome);
     if ((outcome.exception && !is_senders_fault) || deployment_.type.is_action()) {
       record_run(transaction_, deployment_, "run", started, stored_form(input), outcome);
     }
@@ -111,45 +104,50 @@ class StandaloneRun {
     return unsynced;
   }
 
-  RunTerms terms(Time started, bool is_request) {
-    RunTerms terms{
-        .id = world_.run_ids.next(started), .configuration = deployment_.configuration, .secrets = deployment_.secrets};
+  void add_terms(RunTerms& terms, const HttpEvent& /*request*/) const {
     const auto& endpoint = deployment_.configuration.endpoint;
-    if (deployment_.type.is_action()) {
-      // Nothing pauses outside a workflow, so these lead nowhere.
-      terms.links = [this] {
-        const auto base = cat(world_.address.url, '/', links_root);
-        return ResumeLinks{base + "/resume", base + "/cancel"};
-      };
-    } else if (!is_request) {
-      terms.cannot_respond = "a tick has no request to answer";
-    } else if (!endpoint || !endpoint->options.custom_response) {
+    if (!endpoint || !endpoint->options.custom_response)
       terms.cannot_respond = "declare the HttpInterface with {.custom_response = true}";
-    }
-    return terms;
   }
 
-  Outcome& execute(Run& run, const Input& input) const {
+  static void add_terms(RunTerms& terms, const TimerEvent& /*tick*/) {
+    terms.cannot_respond = "a tick has no request to answer";
+  }
+
+  /// Nothing pauses outside a workflow, so the links lead nowhere.
+  void add_terms(RunTerms& terms, const ActionInput& /*action*/) const {
+    terms.links = [this] {
+      const auto base = cat(world_.address.url, '/', links_root);
+      return ResumeLinks{base + "/resume", base + "/cancel"};
+    };
+  }
+
+  Outcome& execute(Run& run, const HttpEvent& request) const {
+    return run.execute([&, &type = deployment_.type] {
+      if (type.on_request == nullptr) throw ConfigurationError("this source has no run(const HttpEvent&)");
+      type.on_request(*run.instantiate(type), request);
+    });
+  }
+
+  Outcome& execute(Run& run, const TimerEvent& tick) const {
+    return run.execute([&, &type = deployment_.type] {
+      if (type.on_tick == nullptr) throw ConfigurationError("this source has no run(const TimerEvent&)");
+      type.on_tick(*run.instantiate(type), tick);
+    });
+  }
+
+  Outcome& execute(Run& run, const ActionInput& action) const {
     const auto& type = deployment_.type;
-    if (const auto* action = std::get_if<ActionInput>(&input)) {
-      auto steps = action->steps.items();
-      if (action->event.exists() || !action->steps.contains("trigger")) {
-        std::erase_if(steps, [](const Member& member) { return member.key == "trigger"; });
-        steps.emplace_back("trigger", envelope({{"event", action->event}}));
-      }
-      const StepContext context{
-          .run_id = run.id(), .idempotency_key = action->idempotency_key.empty() ? run.id() : action->idempotency_key};
-      return run.execute_step(envelope(steps), context,
-                              [&](Step& step) { return type.on_step(*run.instantiate(type), step); });
+    auto steps = action.steps.items();
+    if (action.event.exists() || !action.steps.contains("trigger")) {
+      std::erase_if(steps, [](const Member& member) { return member.key == "trigger"; });
+      steps.emplace_back("trigger", envelope({{"event", action.event}}));
     }
-    return run.execute([&] {
-      if (const auto* request = std::get_if<HttpEvent>(&input)) {
-        if (type.on_request == nullptr) throw ConfigurationError("this source has no run(const HttpEvent&)");
-        type.on_request(*run.instantiate(type), *request);
-      } else {
-        if (type.on_tick == nullptr) throw ConfigurationError("this source has no run(const TimerEvent&)");
-        type.on_tick(*run.instantiate(type), std::get<TimerEvent>(input));
-      }
+    const StepContext context{.run_id = run.id(),
+                              .idempotency_key = action.idempotency_key.empty() ? run.id() : action.idempotency_key};
+    return run.execute_step(envelope(steps), context, [&](Step& step) {
+      if (!type.is_action()) throw ConfigurationError("this source has no run(Step&)");
+      return type.on_step(*run.instantiate(type), step);
     });
   }
 
@@ -175,7 +173,7 @@ class StandaloneRun {
   }
 
   /// The run has lost its holds, so only the fact of its failure can be stored, and that by a new session.
-  Outcome record_overrun(Outcome late, const Input& input, Time started, const Changes& bookkeeping) {
+  Outcome record_overrun(Outcome late, const Value& input, Time started, const Changes& bookkeeping) {
     Outcome outcome{.run_id = late.run_id,
                     .response = error_response(504, "the run timed out", late.run_id),
                     .events = std::move(late.events),
@@ -191,7 +189,7 @@ class StandaloneRun {
       if (key != deployment_.keys().timer() || transaction_.get(key)["due"] < entry.value["due"])
         transaction_.put(key, entry.value);
     }
-    record_run(transaction_, deployment_, "run", started, stored_form(input), outcome);
+    record_run(transaction_, deployment_, "run", started, input, outcome);
     return outcome;
   }
 
@@ -227,5 +225,4 @@ inline std::optional<Time> tick_if_due(World& world, const Deployment& deploymen
   return next.due;
 }
 
-}  // namespace detail
-}  // namespace runnel
+}  // namespace runnel::detail

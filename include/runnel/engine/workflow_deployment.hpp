@@ -47,16 +47,16 @@ class WorkflowDeployment final : public Deployment {
 
   std::optional<Response> serve_link(World& world, const std::string& run_id, const std::string& token,
                                      RawRequest&& request) const override {
-  HttpEvent event;
-  try {
-    event = decode_request(world, std::move(request));
-  } catch (const ValueError& error) {
-    return error_response(400, error.what());
+    HttpEvent event;
+    try {
+      event = decode_request(world, std::move(request));
+    } catch (const ValueError& error) {
+      return error_response(400, error.what());
+    }
+    event.path = "/";  // The token is no part of what is kept.
+    event.url.clear();
+    return follow_link(world, *this, run_id, token, event);
   }
-  event.path = "/";  // The token is no part of what is kept.
-  event.url.clear();
-  return follow_link(world, *this, run_id, token, event);
-}
 
  private:
   void configure_steps(std::vector<std::string>& problems) {

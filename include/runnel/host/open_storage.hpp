@@ -7,11 +7,8 @@
 
 #include "runnel/backends/durable_storage.hpp"
 #include "runnel/backends/sqlite.hpp"
+#include "runnel/host/postgres_support.hpp"
 #include "runnel/services/memory_storage.hpp"
-
-#ifdef RUNNEL_POSTGRES
-#include "runnel/backends/postgres.hpp"
-#endif
 
 namespace runnel::detail {
 
@@ -34,11 +31,8 @@ inline bool is_unused_folder(const std::string& data) {
 /// Reading creates nothing: an unused folder reads as empty.
 inline std::unique_ptr<Storage> open_storage(const std::string& data, Access access) {
   if (is_postgres_url(data)) {
-#ifdef RUNNEL_POSTGRES
-    return std::make_unique<PostgresStorage>(data);
-#else
+    if (postgres_opener != nullptr) return postgres_opener(data);
     throw ConfigurationError("this program was built without PostgreSQL; link it with runnel::postgres");
-#endif
   }
   // As a folder's name, a URL would put its password on the disk and in messages.
   if (data.empty() || data.find("://") != data.npos)

@@ -8,7 +8,7 @@
 
 #include "runnel/core/limits.hpp"
 #include "runnel/engine/outcome.hpp"
-#include "runnel/engine/settings.hpp"
+#include "runnel/services/environment.hpp"
 
 namespace runnel {
 

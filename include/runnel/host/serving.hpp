@@ -1,8 +1,5 @@
 #pragma once
 
-#include <sys/resource.h>
-
-#include <algorithm>
 #include <chrono>
 #include <condition_variable>
 #include <memory>
@@ -13,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "runnel/backends/files.hpp"
 #include "runnel/host/admin.hpp"
 #include "runnel/host/admin_access.hpp"
 #include "runnel/host/endpoints.hpp"
@@ -20,14 +18,6 @@
 #include "runnel/host/server.hpp"
 
 namespace runnel::detail {
-
-/// Many systems start a process with room for only 1,024 open files, and leave it to ask for more.
-inline void allow_open_files(std::size_t count) {
-  rlimit limit{};
-  if (::getrlimit(RLIMIT_NOFILE, &limit) != 0 || limit.rlim_cur >= count) return;
-  limit.rlim_cur = std::min<rlim_t>(count, limit.rlim_max);
-  ::setrlimit(RLIMIT_NOFILE, &limit);
-}
 
 /// All the parts of a running host, and the order in which they start and stop.
 class Serving {

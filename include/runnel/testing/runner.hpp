@@ -48,7 +48,7 @@ class Runner {
 
   Outcome run(const ActionInput& input = {}) {
     static_assert(is_action, "runnel: run() is for an action. Run a source with request() or tick().");
-    return sandbox_.running(name_, [&](const auto& deployment) { return sandbox_.engine_.run(deployment, input); });
+    return sandbox_.run_action(name_, input);
   }
 
   /// Moves the sandbox's clock, and fires in order all that falls due up to and including its end.

@@ -1,0 +1,227 @@
+#pragma once
+
+// The definitions of sandbox.hpp.
+
+#include <algorithm>
+#include <cstddef>
+#include <limits>
+
+#include "runnel/core/linkage.hpp"
+#include "runnel/engine/engine.hpp"
+#include "runnel/services/memory_storage.hpp"
+#include "runnel/testing/agenda.hpp"
+#include "runnel/testing/sandbox.hpp"
+
+namespace runnel {
+
+/// The engine on in-memory services.
+struct Sandbox::Impl {
+  static constexpr auto everything = std::numeric_limits<std::size_t>::max();
+
+  Impl(detail::Clock& clock, FakeApi& api, SandboxOptions options)
+      : given_storage(std::move(options.storage)),
+        agenda(engine, clock),
+        world{.storage = given_storage ? *given_storage : own_storage,
+              .clock = clock,
+              .transport = api,
+              .observer = agenda,
+              .environment = std::move(options.environment.read),
+              .limits = options.limits,
+              .retention = options.retention,
+              .judge = {options.limits.json_depth},
+              .address = {options.public_url},
+              .full_outcomes = true} {}
+
+  void install(const std::string& name) {
+    engine.install(name);
+    agenda.woken(name);
+  }
+
+  template <class Start>
+  Outcome running(std::string_view name, const Start& start) {
+    const auto& deployment = engine.at(name);
+    Outcome outcome;
+    agenda.finishing([&] { outcome = with_workflow_result(deployment, start(deployment)); });
+    return outcome;
+  }
+
+  /// For a workflow, the outcome of queueing a run is replaced by that of the run, if it ends without waiting.
+  Outcome with_workflow_result(const detail::Deployment& deployment, Outcome queued) {
+    if (!deployment.workflow) return queued;
+    agenda.run_what_is_due();
+    const auto* last = agenda.last(deployment.name);
+    if (last == nullptr || last->run_id != queued.run_id) return queued;
+    auto ended = *last;
+    ended.response = std::move(queued.response);
+    return ended;
+  }
+
+  /// Time passes while the caller waits, as for a retry or a throttle.
+  Response await_reply(const detail::Deployment& workflow, const std::string& run_id) {
+    std::optional<Response> response;
+    agenda.run_until(world.clock.now() + workflow.request_limit().length,
+                     [&] { return (response = engine.reply(workflow, run_id)).has_value(); });
+    return response.value_or(detail::error_response(504, "the run did not answer in time", run_id));
+  }
+
+  [[nodiscard]] detail::RawRequest to_wire(Request request) const {
+    if (request.url.starts_with(world.address.url)) request.url.erase(0, world.address.url.size());
+    detail::RawRequest raw{
+        detail::upper_case(request.method), detail::with_query(request.url, request.query), {}, {}, "127.0.0.1"};
+    if (request.body.bytes().size() > world.limits.request_body)
+      throw Error("the body is larger than Limits::request_body, so a host would answer 413");
+    for (const auto& [name, value] : request.headers) raw.headers.add(detail::lower_case(name), value);
+    if (const auto& type = request.body.content_type(); !type.empty() && !raw.headers.get("content-type"))
+      raw.headers.add("content-type", type);
+    raw.body = std::move(request.body).bytes();
+    return raw;
+  }
+
+  detail::MemoryStorage own_storage{detail::MemoryStorage::Threads::one};
+  std::shared_ptr<detail::Storage> given_storage;
+  detail::Agenda agenda;
+  detail::World world;
+  detail::Engine engine{world};
+  Project project;
+  Value config;
+  std::vector<std::string> runners;
+};
+
+RUNNEL_INLINE Sandbox::Sandbox(SandboxOptions options)
+    : clock_(options.start), impl_(std::make_unique<Impl>(clock_, api, std::move(options))) {}
+
+RUNNEL_INLINE Sandbox::~Sandbox() = default;
+
+RUNNEL_INLINE void Sandbox::deploy(const Project& project, const Value& config) {
+  for (const auto& definition : impl_->project.definitions()) impl_->engine.drop(definition.name);
+  impl_->engine.add(project, detail::Settings(config));
+  impl_->project = project;
+  impl_->config = config;
+  for (const auto& definition : project.definitions()) impl_->install(definition.name);
+  catch_up();
+}
+
+RUNNEL_INLINE void Sandbox::restart(Duration downtime) {
+  clock_.sleep(downtime);
+  for (const auto& name : impl_->runners) impl_->install(name);
+  deploy(Project(impl_->project), impl_->config);
+}
+
+RUNNEL_INLINE void Sandbox::advance(Duration duration) {
+  const auto end = now() + duration;
+  impl_->agenda.finishing([&] { impl_->agenda.run_until(end, [] { return false; }); });
+}
+
+RUNNEL_INLINE void Sandbox::set_clock(Time time) {
+  clock_.set(time);
+  for (const auto& [name, deployment] : impl_->engine.deployments()) impl_->agenda.woken(name);
+  catch_up();
+}
+
+RUNNEL_INLINE Outcome Sandbox::request(Request request) {
+  auto& engine = impl_->engine;
+  auto& agenda = impl_->agenda;
+  auto raw = impl_->to_wire(std::move(request));
+  const auto* deployment = engine.find(detail::split_target(raw.target).first);
+  Outcome outcome;
+  agenda.finishing([&] {
+    outcome = engine.conclude(engine.receive(std::move(raw)));
+    agenda.note_failure(outcome.exception);
+    if (deployment == nullptr) return;
+    if (!outcome.response) outcome.response = impl_->await_reply(*deployment, outcome.run_id);
+    outcome = impl_->with_workflow_result(*deployment, std::move(outcome));
+    agenda.finished(deployment->name, outcome);
+  });
+  return outcome;
+}
+
+RUNNEL_INLINE Outcome Sandbox::run(std::string_view name, const Value& event) {
+  return impl_->running(name, [&](const auto& deployment) { return impl_->engine.trigger(deployment, event); });
+}
+
+RUNNEL_INLINE Outcome Sandbox::replay(std::string_view name, std::string_view run_id, Replay mode) {
+  return impl_->running(name, [&](const auto& deployment) { return impl_->engine.replay(deployment, run_id, mode); });
+}
+
+RUNNEL_INLINE void Sandbox::replay_failed(std::string_view name, Replay mode) {
+  const auto& engine = impl_->engine;
+  impl_->agenda.finishing(
+      [&] { engine.replay_failed(engine.at(name), mode, [](std::string_view, const Outcome&) {}); });
+}
+
+RUNNEL_INLINE void Sandbox::pause(std::string_view name) {
+  impl_->agenda.finishing([&] { impl_->engine.set_paused(impl_->engine.at(name), true); });
+}
+
+RUNNEL_INLINE void Sandbox::resume(std::string_view name) {
+  impl_->agenda.finishing([&] { impl_->engine.set_paused(impl_->engine.at(name), false); });
+}
+
+RUNNEL_INLINE void Sandbox::remove(const std::string& name) {
+  impl_->agenda.finishing([&] { impl_->engine.remove(name); });
+}
+
+RUNNEL_INLINE void Sandbox::prune() { impl_->engine.prune(); }
+
+RUNNEL_INLINE StoreView Sandbox::store(std::string name) {
+  return {std::make_shared<detail::DirectState>(impl_->world, "", true), std::move(name)};
+}
+
+RUNNEL_INLINE StoreView Sandbox::db(std::string_view name) {
+  return {std::make_shared<detail::DirectState>(impl_->world, impl_->engine.at(name).name, true), ""};
+}
+
+RUNNEL_INLINE std::vector<Event> Sandbox::events(std::string_view name) {
+  std::vector<Event> events;
+  detail::History history(impl_->world, impl_->engine.at(name).name);
+  for (auto page = history.events({}, Impl::everything); !page.empty();
+       page = history.events(events.back().seq, Impl::everything)) {
+    for (const auto& event : page) events.push_back(Event::from(event));
+  }
+  return events;
+}
+
+RUNNEL_INLINE std::vector<Value> Sandbox::runs(std::string_view name) {
+  detail::History history(impl_->world, impl_->engine.at(name).name);
+  auto runs = history.runs({}, Impl::everything);
+  std::reverse(runs.begin(), runs.end());
+  for (auto& run : runs) run = history.run(run["id"].str());
+  return runs;
+}
+
+RUNNEL_INLINE const Outcome& Sandbox::last(const std::string& name) const {
+  if (const auto* outcome = impl_->agenda.last(name)) return *outcome;
+  throw Error(detail::cat("\"", name, "\" has not run yet"));
+}
+
+RUNNEL_INLINE Value Sandbox::describe(std::string_view name) const { return detail::describe(impl_->engine.at(name)); }
+
+RUNNEL_INLINE Value Sandbox::options(std::string_view name, std::string_view prop, const OptionQuery& query) {
+  return detail::load_options(impl_->world, impl_->engine.at(name), prop, query);
+}
+
+RUNNEL_INLINE std::string Sandbox::attach(const detail::ComponentType& type, const Value& props) {
+  std::string key(type.meta.key);
+  for (char& c : key) c = detail::is_alphanumeric(c) || c == '_' ? c : '-';
+  auto name = key;
+  for (int number = 2; impl_->engine.find(name) != nullptr; ++number) name = detail::cat(key, '-', number);
+  impl_->engine.add_component({.name = name, .type = type, .props = props});
+  impl_->install(name);
+  impl_->runners.push_back(name);
+  return name;
+}
+
+RUNNEL_INLINE void Sandbox::detach(const std::string& name) {
+  impl_->engine.drop(name);
+  std::erase(impl_->runners, name);
+}
+
+RUNNEL_INLINE Outcome Sandbox::run_action(std::string_view name, const ActionInput& input) {
+  return impl_->running(name, [&](const auto& deployment) { return impl_->engine.run(deployment, input); });
+}
+
+RUNNEL_INLINE void Sandbox::catch_up() {
+  impl_->agenda.finishing([] {});
+}
+
+}  // namespace runnel
