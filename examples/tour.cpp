@@ -1,7 +1,9 @@
 // Runs the basic examples in a sandbox, with no network and no waiting, and prints what they do.
 
+#include <cstdio>
 #include <exception>
-#include <iostream>
+#include <format>
+#include <print>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -13,18 +15,17 @@
 namespace examples {
 namespace {
 
-void print(std::string_view title, const rn::Outcome& outcome) {
-  std::cout << title << '\n';
+void show(std::string_view title, const rn::Outcome& outcome) {
+  std::println("{}", title);
   if (const auto& response = outcome.response) {
     const auto& bytes = response->body.bytes();
     const bool is_file = response->header("content-disposition").has_value();
-    std::cout << "  answer  " << response->status << ' ' << (is_file ? std::to_string(bytes.size()) + " bytes" : bytes)
-              << '\n';
+    std::println("  answer  {} {}", response->status, is_file ? std::format("{} bytes", bytes.size()) : bytes);
   }
-  for (const auto& event : outcome.events) std::cout << "  event   " << event.event << '\n';
-  for (const auto& line : outcome.logs) std::cout << "  log     " << line << '\n';
-  if (outcome.result.exists()) std::cout << "  result  " << outcome.result << '\n';
-  if (outcome.exception) std::cout << "  failed  " << outcome.error << '\n';
+  for (const auto& event : outcome.events) std::println("  event   {}", event.event.json_text());
+  for (const auto& line : outcome.logs) std::println("  log     {}", line);
+  if (outcome.result.exists()) std::println("  result  {}", outcome.result.json_text());
+  if (outcome.exception) std::println("  failed  {}", outcome.error);
 }
 
 /// A runner rethrows what its run threw. Here that is expected.
@@ -44,20 +45,20 @@ rn::Request post(rn::Body body, std::string path = "/") {
 void show_state() {
   rn::Runner<Counter> counter;
   counter.advance(1h);
-  print("counter, after an hour", counter.last());
+  show("counter, after an hour", counter.last());
 
   rn::Runner<NestedState> nested;
   nested.sandbox()
       .api.on("GET", "https://api.example/users")
       .reply({.body = rn::array(rn::Value{{"id", 1}})})
       .reply({.status = 500});
-  print("nested-state", nested.tick());
-  print("nested-state, with its API down", failing_tick(nested));
-  std::cout << "  metrics " << nested.db().get("appState")["metrics"] << '\n';
+  show("nested-state", nested.tick());
+  show("nested-state, with its API down", failing_tick(nested));
+  std::println("  metrics {}", nested.db().get("appState")["metrics"]);
 
   rn::Runner<SeenIds> seen;
   const rn::Value kettle{{"id", 1}, {"name", "Kettle"}};
-  print("seen-ids, given one item twice", seen.request(post({{"items", rn::array(kettle, kettle)}})));
+  show("seen-ids, given one item twice", seen.request(post({{"items", rn::array(kettle, kettle)}})));
 }
 
 void show_polling() {
@@ -70,29 +71,29 @@ void show_polling() {
       .reply({.body = {{"items", rn::array(lamp)}, {"nextPageToken", "p2"}}})
       .reply({.status = 500})
       .reply({.body = {{"items", rn::array(rug)}}});
-  print("pagination, when page 2 fails", failing_tick(pages));
-  print("pagination, on its next tick", pages.tick());
+  show("pagination, when page 2 fails", failing_tick(pages));
+  show("pagination, on its next tick", pages.tick());
 
   rn::Runner<StoredConfig> feed;
   feed.sandbox().api.on("GET", "https://api.example/items").reply({.body = rn::array(lamp, rug)});
-  print("stored-config", feed.tick());
+  show("stored-config", feed.tick());
 }
 
 void show_http() {
   rn::Runner<Responses> responses;
-  print("responses", responses.request(post({{"amounts", rn::array(2, 3.5)}})));
-  print("responses, given text for a number", responses.request(post({{"amounts", rn::array("two")}})));
+  show("responses", responses.request(post({{"amounts", rn::array(2, 3.5)}})));
+  show("responses, given text for a number", responses.request(post({{"amounts", rn::array("two")}})));
 
   rn::Runner<Routing> routing;
-  print("routing /webhook", routing.request(post({{"hello", "world"}}, "/webhook")));
+  show("routing /webhook", routing.request(post({{"hello", "world"}}, "/webhook")));
   for (const std::string path : {"/health", "/download", "/nowhere"})
-    print("routing " + path, routing.request({.url = path}));
+    show("routing " + path, routing.request({.url = path}));
 
   rn::Runner<RateLimiter> limiter;
   for (int sent = 0; sent < 100; ++sent) limiter.request({});
-  print("rate-limiter, request 101", limiter.request({}));
+  show("rate-limiter, request 101", limiter.request({}));
   limiter.advance(1min);
-  print("rate-limiter, a minute later", limiter.request({}));
+  show("rate-limiter, a minute later", limiter.request({}));
 }
 
 void show_price_watch() {
@@ -106,8 +107,8 @@ void show_price_watch() {
       .reply(offer(250))
       .reply({.status = 503})
       .reply(offer(200));
-  print("price-watch, at 250", watch.run());
-  print("price-watch, at 200 after a 503", watch.run());
+  show("price-watch, at 250", watch.run());
+  show("price-watch, at 200 after a 503", watch.run());
 }
 
 }  // namespace
@@ -120,7 +121,7 @@ int main() {
     examples::show_http();
     examples::show_price_watch();
   } catch (const std::exception& error) {
-    std::cerr << error.what() << '\n';
+    std::println(stderr, "{}", error.what());
     return 1;
   }
 }

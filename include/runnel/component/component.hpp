@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "runnel/component/declaration.hpp"
+#include "runnel/core/format.hpp"
 #include "runnel/core/secret.hpp"
 #include "runnel/services/run_context.hpp"
 
