@@ -1,5 +1,6 @@
 #pragma once
 
+#include <format>
 #include <memory>
 #include <optional>
 #include <string>
@@ -9,6 +10,7 @@
 #include <vector>
 
 #include "runnel/component/component.hpp"
+#include "runnel/component/needs_star.hpp"
 #include "runnel/component/prop_types.hpp"
 
 namespace runnel {
@@ -16,7 +18,7 @@ namespace runnel {
 /// A component's input, checked before anything runs. Read it with `*prop` or `prop->`.
 /// `Prop<std::optional<T>>` is optional; any other prop without a default is required.
 template <class T>
-class Prop final : public detail::PropBase {
+class Prop final : public detail::PropBase, public detail::NeedsStar<T> {
   static constexpr bool supported = detail::is_prop_type<T>();
   using Required = detail::Required<T>;
   using Element = detail::Element<T>;
@@ -25,10 +27,10 @@ class Prop final : public detail::PropBase {
   Prop(detail::PropOwner* owner, std::string_view name, PropSpec<T> spec = {})
       : PropBase(owner, name), spec_(std::move(spec)) {
     // Here rather than in the class, where clang would follow it with a second, false error.
-    static_assert(
-        supported,
-        "runnel: this type cannot be a Prop. Use std::string, an integer, double, bool, a std::vector of those, "
-        "Value, Secret or Request, or give the type a from_json(const nlohmann::json&, T&).");
+    static_assert(supported,
+                  "runnel: this type cannot be a Prop. Use std::string, an integer, double, bool, Duration, a "
+                  "std::vector of those, "
+                  "Value, Secret or Request, or give the type a from_json(const nlohmann::json&, T&).");
     // In an app, a condition names a prop of that app.
     if (!spec_.when.prop.empty()) spec_.when.prop.insert(0, this->name(), 0, this->name().size() - name.size());
   }
@@ -80,3 +82,12 @@ class Prop final : public detail::PropBase {
 };
 
 }  // namespace runnel
+
+/// Only gives the error of `NeedsStar`.
+template <class T>
+struct std::formatter<runnel::Prop<T>> : std::formatter<std::string_view> {
+  auto format(const runnel::Prop<T>& /*prop*/, auto& context) const {
+    runnel::detail::forgot_star<T>();
+    return context.out();
+  }
+};

@@ -92,6 +92,10 @@ using Required = typename Unwrap<T, std::optional>::type;
 template <class T>
 using Element = typename Unwrap<Required<T>, std::vector>::type;
 
+/// What can have a `min` and a `max`.
+template <class T>
+concept Quantity = std::is_arithmetic_v<T> || PlainDuration<T>;
+
 /// An optional `T` that can be written as `T` itself would be, braces included.
 template <class T>
 struct Default {
@@ -100,7 +104,8 @@ struct Default {
 
   template <class From>
     requires((StringLike<From> && std::constructible_from<T, From> && std::is_class_v<T>) ||
-             (std::same_as<T, Value> && Json<From>))
+             (std::same_as<T, Value> && Json<From>) ||
+             (is_a<From, std::chrono::duration> && std::convertible_to<From, T>))
   Default(const From& given) : value(T(given)) {}
 
   Default(std::initializer_list<std::conditional_t<std::same_as<T, Value>, Member, Element<T>>> elements)
@@ -115,13 +120,13 @@ struct Default {
 /// The definition of a `Prop<T>`. An `App` can hand one out for its components to use and adjust.
 template <class T>
 struct PropSpec {
-  using Bound = std::conditional_t<std::is_arithmetic_v<detail::Element<T>>, detail::Element<T>, std::nullptr_t>;
+  using Bound = std::conditional_t<detail::Quantity<detail::Element<T>>, detail::Element<T>, std::nullptr_t>;
 
   std::string label{};
   std::string description{};
   detail::Default<detail::Required<T>> default_value{};
   std::string env{};           ///< A variable to read if no value is given.
-  std::optional<Bound> min{};  ///< Inclusive. For numbers, and for each number of a vector.
+  std::optional<Bound> min{};  ///< Inclusive. For numbers and durations, and for each of a vector.
   std::optional<Bound> max{};  ///< Inclusive.
   Options options{};           ///< The only values allowed.
   /// Suggests values, for the `options` command. It may `fetch`, and read props that are set.

@@ -22,7 +22,8 @@ consteval bool is_prop_type() {
   if constexpr (std::is_pointer_v<Item> || std::same_as<Item, std::string_view> || !std::is_object_v<Item>) {
     return false;
   } else if constexpr (std::is_arithmetic_v<Item> || std::same_as<Item, std::string> || std::same_as<Item, Value> ||
-                       std::same_as<Item, Secret> || std::same_as<Item, Request> || SystemTime<Item>) {
+                       std::same_as<Item, Secret> || std::same_as<Item, Request> || SystemTime<Item> ||
+                       PlainDuration<Item>) {
     return true;
   } else {
     return FromJson<Item>;
@@ -40,6 +41,8 @@ std::string prop_type_name() {
     return std::integral<T> ? "integer" : "number";
   } else if constexpr (std::same_as<T, std::string> || std::same_as<T, Secret> || SystemTime<T>) {
     return "string";
+  } else if constexpr (PlainDuration<T>) {
+    return "duration";
   } else if constexpr (std::same_as<T, Request>) {
     return "http_request";
   } else {

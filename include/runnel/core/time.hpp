@@ -12,6 +12,7 @@
 
 namespace runnel {
 
+/// In JSON it is milliseconds.
 using Duration = std::chrono::milliseconds;
 
 /// A moment. In JSON it is milliseconds since the epoch.
@@ -22,12 +23,12 @@ inline std::string iso8601(Time time) {
   using detail::zero_padded;
   const auto day = std::chrono::floor<std::chrono::days>(time);
   const std::chrono::year_month_day date(day);
-  const std::chrono::hh_mm_ss clock(time - day);
+  const auto milliseconds = (time - day).count();
   return detail::cat(zero_padded(static_cast<int>(date.year()), 4), '-',
                      zero_padded(static_cast<unsigned>(date.month()), 2), '-',
-                     zero_padded(static_cast<unsigned>(date.day()), 2), 'T', zero_padded(clock.hours().count(), 2), ':',
-                     zero_padded(clock.minutes().count(), 2), ':', zero_padded(clock.seconds().count(), 2), '.',
-                     zero_padded(clock.subseconds().count(), 3), 'Z');
+                     zero_padded(static_cast<unsigned>(date.day()), 2), 'T', zero_padded(milliseconds / 3'600'000, 2),
+                     ':', zero_padded(milliseconds / 60'000 % 60, 2), ':', zero_padded(milliseconds / 1000 % 60, 2),
+                     '.', zero_padded(milliseconds % 1000, 3), 'Z');
 }
 
 namespace detail {
@@ -41,6 +42,43 @@ inline constexpr Duration bounded(Duration duration) { return std::min<Duration>
 /// For messages, such as `30 s` or `250 ms`.
 inline std::string describe(Duration duration) {
   return duration.count() % 1000 == 0 ? cat(duration.count() / 1000, " s") : cat(duration.count(), " ms");
+}
+
+/// How many milliseconds a unit such as `s`, `min` or `hours` has. 0 if it is none.
+inline Duration::rep milliseconds_in(std::string_view unit) {
+  const auto is = [&](std::string_view letter, std::string_view clipped, std::string_view word) {
+    const auto singular = unit.substr(0, unit.size() - (unit.ends_with('s') ? 1 : 0));
+    return unit == letter || singular == clipped || singular == word;
+  };
+  if (is("ms", "msec", "millisecond")) return 1;
+  if (is("s", "sec", "second")) return 1000;
+  if (is("m", "min", "minute")) return 60'000;
+  if (is("h", "hr", "hour")) return 3'600'000;
+  return is("d", "day", "day") ? 86'400'000 : 0;
+}
+
+/// Reads numbers with units, such as `90s`, `1h 30min` or `1.5 days`. Empty unless that is whole milliseconds and fits.
+inline std::optional<Duration> parse_duration(std::string_view text) {
+  const auto take = [&](std::string_view characters) {
+    const auto taken = text.substr(0, text.find_first_not_of(characters));
+    text = trim(text.substr(taken.size()));
+    return taken;
+  };
+  text = trim(text);
+  Duration::rep total = 0;
+  do {
+    const auto [whole, fraction] = split_once(take("0123456789."), '.');
+    const auto digits = parse_integer<Duration::rep>(cat(whole, fraction));
+    const auto name = take("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ");
+    const auto unit = name == "M" ? 0 : milliseconds_in(lower_case(name));  // That may be meant as months.
+    if (!digits || unit == 0 || *digits > (Duration::max().count() - total) / unit) return std::nullopt;
+    auto part = *digits * unit;
+    for (auto places = fraction.size(); places > 0; --places, part /= 10) {
+      if (part % 10 != 0) return std::nullopt;
+    }
+    total += part;
+  } while (!text.empty());
+  return Duration(total);
 }
 
 /// The earlier of two moments, either of which may be never.
@@ -70,7 +108,7 @@ inline std::optional<Time> parse_rfc3339(std::string_view text) {
     return {};
   const auto date = year(number(0, 4)) / number(5, 2) / number(8, 2);
   if (!date.ok() || number(11, 2) > 23 || number(14, 2) > 59 || number(17, 2) > 60) return {};
-  Time time = sys_days(date) + hours(number(11, 2)) + minutes(number(14, 2)) + seconds(number(17, 2));
+  Time time = Time(sys_days(date)) + Duration(((number(11, 2) * 60 + number(14, 2)) * 60 + number(17, 2)) * 1000);
 
   text.remove_prefix(19);
   if (text.size() > 1 && text[0] == '.' && is_digit(text[1])) {
@@ -81,9 +119,10 @@ inline std::optional<Time> parse_rfc3339(std::string_view text) {
   }
   if (text == "Z" || text == "z") return time;
   if (!has_shape(text, "?00:00") && !has_shape(text, "?0000")) return {};
-  const auto offset = hours(number(1, 2)) + minutes(number(text.size() - 2, 2));
-  if ((text[0] != '+' && text[0] != '-') || offset >= days(1) || number(text.size() - 2, 2) > 59) return {};
-  return text[0] == '+' ? time - offset : time + offset;
+  const auto offset_hours = number(1, 2);
+  const auto offset_minutes = number(text.size() - 2, 2);
+  if ((text[0] != '+' && text[0] != '-') || offset_hours > 23 || offset_minutes > 59) return {};
+  return time + Duration((offset_hours * 60 + offset_minutes) * (text[0] == '+' ? -60'000 : 60'000));
 }
 
 /// Reads `Mon, 04 Jan 2027 10:00:45 GMT`.

@@ -22,6 +22,8 @@
 
 namespace runnel {
 
+template <class T>
+class Prop;
 class Secret;
 class Value;
 struct Member;
@@ -44,9 +46,16 @@ template <class T>
 concept SystemTime = is_a<T, std::chrono::time_point> && std::same_as<typename T::clock, std::chrono::system_clock>;
 
 template <class T>
+concept FromJson = requires(const json& tree) { tree.get<T>(); };
+
+/// A duration, unless its user has told nlohmann how to convert it.
+template <class T>
+concept PlainDuration = is_a<T, std::chrono::duration> && !std::is_constructible_v<json, const T&> && !FromJson<T>;
+
+template <class T>
 consteval bool makes_json() {
-  if constexpr (std::same_as<T, Value> || std::is_arithmetic_v<T> || StringLike<T> || SystemTime<T> ||
-                std::same_as<T, std::nullopt_t>) {
+  if constexpr (std::same_as<T, Value> || std::same_as<T, json> || std::is_arithmetic_v<T> || StringLike<T> ||
+                SystemTime<T> || PlainDuration<T> || std::same_as<T, std::nullopt_t>) {
     return true;
   } else if constexpr (is_a<T, std::optional> || is_a<T, std::vector>) {
     return makes_json<typename T::value_type>();
@@ -61,7 +70,7 @@ consteval bool makes_json() {
 
 }  // namespace detail
 
-/// A type that makes a `Value`: all that nlohmann/json converts, `std::optional` and `Time`.
+/// A type that makes a `Value`: all that nlohmann/json converts, `std::optional`, `Time` and `Duration`.
 template <class T>
 concept Json = detail::makes_json<T>();
 
@@ -121,6 +130,11 @@ class Value {
   /// `fallback` if absent or null, and otherwise `as` its type. Integers give `int64_t`, and text `std::string`.
   template <class T = Value>
   [[nodiscard]] auto value_or(const T& fallback) const;
+  /// Only gives a readable error for a prop without its `*`.
+  template <class T>
+  [[nodiscard]] auto value_or(const Prop<T>& fallback) const {
+    return value_or(static_cast<const T&>(fallback));
+  }
 
   /// A string without its quotes, nothing if absent, and otherwise the JSON.
   [[nodiscard]] std::string str() const { return is_string() ? detail::unquote(span_.text) : json_text(); }

@@ -71,6 +71,8 @@ Span write(const T& value) {
     return make_span(quote(value));
   } else if constexpr (SystemTime<T>) {
     return write_number(std::chrono::floor<Duration>(value).time_since_epoch().count());
+  } else if constexpr (PlainDuration<T>) {
+    return write_number(std::chrono::floor<Duration>(value).count());
   } else if constexpr (is_a<T, std::optional>) {
     return value ? Value(*value).span() : write(nullptr);
   } else if constexpr (is_a<T, std::vector>) {

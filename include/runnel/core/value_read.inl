@@ -40,6 +40,12 @@ inline Time read_time(const Value& value) {
   throw_expected(value, "a time (epoch milliseconds, or RFC 3339 with an offset)");
 }
 
+inline Duration read_duration(const Value& value) {
+  if (value.is_number()) return Duration(read_integer<Duration::rep>(value));
+  if (const auto duration = value.is_string() ? parse_duration(value.str()) : std::nullopt) return *duration;
+  throw_expected(value, "a duration with its units (ms, s, min, h or d), such as 90s or 1h30min");
+}
+
 /// Whether `text` may hold an integer that does not fit in 64 bits.
 inline bool has_long_digits(std::string_view text) {
   constexpr int digits = std::numeric_limits<std::int64_t>::digits10 + 1;
@@ -47,7 +53,7 @@ inline bool has_long_digits(std::string_view text) {
 }
 
 /// nlohmann narrows without a word. Writing the result back shows whether it did.
-inline void check_integers_survived(const Value& original, const json& written_back) {
+void check_integers_survived(const Value& original, const std::same_as<json> auto& written_back) {
   if (original.is_number() && written_back.is_number_integer() && original != written_back) {
     throw_about(original, "the number does not fit its integer type");
   }
@@ -65,9 +71,6 @@ inline void check_integers_survived(const Value& original, const json& written_b
 template <class T>
 concept Set = requires(T set, typename T::key_type key) { set.insert(key); } &&
               std::same_as<typename T::key_type, typename T::value_type>;
-
-template <class T>
-concept FromJson = requires(const json& tree) { tree.get<T>(); };
 
 template <class T>
 T read_through_nlohmann(const Value& value) {
@@ -109,6 +112,13 @@ T Value::as() const {
       detail::throw_about(*this, "the time is out of the range of this type; read it as runnel::Time");
     }
     return time;
+  } else if constexpr (detail::PlainDuration<T>) {
+    using Exact = std::chrono::duration<long double, std::milli>;
+    const auto duration = detail::read_duration(*this);
+    const bool is_in_range = Exact(duration) >= Exact(T::min()) && Exact(duration) <= Exact(T::max());
+    if (!is_in_range || std::chrono::round<Duration>(std::chrono::duration_cast<T>(duration)) != duration)
+      detail::throw_about(*this, "the duration does not fit this type; read it as runnel::Duration");
+    return std::chrono::duration_cast<T>(duration);
   } else if constexpr (detail::is_a<T, std::optional>) {
     return has_value() ? T(as<typename T::value_type>()) : std::nullopt;
   } else if constexpr (detail::is_a<T, std::vector> || detail::Set<T>) {

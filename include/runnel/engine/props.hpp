@@ -81,7 +81,7 @@ struct DeclaredProp : Declaration {
   }
 
   std::shared_ptr<const void> take(const Setting& setting, Configuration& configuration) const {
-    const auto value = detached(read_setting(setting, type));
+    const auto value = normalised(detached(read_setting(setting, type)));
     std::vector<std::string> secrets;
     auto result = read(value, secrets);
     check(value);
@@ -93,12 +93,24 @@ struct DeclaredProp : Declaration {
     return result;
   }
 
+  /// Durations as milliseconds, which is how bounds, options and conditions have them.
+  [[nodiscard]] Value normalised(const Value& value) const {
+    if (type == "duration") return read_duration(value).count();
+    if (type != "duration[]" || !value.is_array()) return value;
+    std::vector<Value> elements;
+    for (const auto& element : value) elements.emplace_back(read_duration(element).count());
+    return elements;
+  }
+
   void check(const Value& value) const {
+    const auto shown = [&](const Value& number) {
+      return type.starts_with("duration") ? detail::describe(read_duration(number)) : number.str();
+    };
     for (const auto& item : type.ends_with("[]") ? value : array(value)) {
       if (min.exists() && item < min)
-        throw ConfigurationError(cat("must be at least ", min.str(), ", not ", item.str()));
+        throw ConfigurationError(cat("must be at least ", shown(min), ", not ", shown(item)));
       if (max.exists() && item > max)
-        throw ConfigurationError(cat("must be at most ", max.str(), ", not ", item.str()));
+        throw ConfigurationError(cat("must be at most ", shown(max), ", not ", shown(item)));
       if (options != nullptr && !options->allows(item)) throw ConfigurationError("must be " + options->listed());
     }
   }

@@ -33,8 +33,12 @@ class Settings {
     for (auto& [name, value] : members.items()) add({std::move(name), std::move(value)});
   }
 
+  Settings(const Value& members, const Settings& later) : Settings(members) { add(later); }
+
   void add(Setting setting) { settings_.push_back(std::move(setting)); }
-  void add(const Settings& later) { settings_.insert(settings_.end(), later.begin(), later.end()); }
+  void add(const Settings& later) {
+    for (const auto& setting : later) add(setting);
+  }
 
   /// What is given below `name`, with `name.` taken off.
   [[nodiscard]] Settings under(std::string_view name) const {
@@ -65,9 +69,11 @@ class Settings {
   }
 
   [[nodiscard]] const Setting* find(std::string_view name) const {
-    const auto found =
-        std::find_if(settings_.rbegin(), settings_.rend(), [&](const auto& s) { return s.name == name; });
-    return found == settings_.rend() ? nullptr : &*found;
+    const Setting* last = nullptr;
+    for (const auto& setting : settings_) {
+      if (setting.name == name) last = &setting;
+    }
+    return last;
   }
 
   [[nodiscard]] std::vector<Setting>::const_iterator begin() const { return settings_.begin(); }
@@ -92,7 +98,7 @@ class Settings {
 
 /// Reads what was typed as a prop of `type` would expect it: text as it is, and all else as JSON.
 inline Value read_setting(const Setting& setting, std::string_view type) {
-  if (!setting.is_text || type == "string") return setting.value;
+  if (!setting.is_text || type == "string" || type == "duration") return setting.value;
   const auto text = setting.value.str();
   try {
     return Value::parse(type == "boolean" ? lower_case(text) : text);
