@@ -38,7 +38,7 @@ TEST_CASE("HTTPS needs a certificate from a known authority, for the host that w
                "/CN=test", "-addext", "subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", certificate})
               .code == 0);
   const Process server({"openssl", "s_server", "-www", "-accept", "127.0.0.1:0", "-cert", certificate, "-key", key});
-  REQUIRE(eventually([&] { return server.out().find("127.0.0.1:") != std::string::npos; }));
+  REQUIRE(eventually([&] { return server.out().contains("127.0.0.1:"); }));
   const auto port = std::to_string(port_of(server.out()));
 
   CHECK_THAT(get("https://127.0.0.1:" + port).err, says("self-signed certificate"));

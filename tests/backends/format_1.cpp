@@ -79,7 +79,7 @@ const Program dump("dump-format", [](int, char**) {
     host.post("/ordered", "second");
     eventually([&] {
       return runs_of(host, "suspended")[0]["status"] == "suspended" && !host.events("delayed").empty() &&
-             host.log().find("down") != std::string::npos;
+             host.log().contains("down");
     });
   }
   rn::detail::SqliteConnection database(folder / "runnel.db", SQLITE_OPEN_READONLY);
@@ -108,6 +108,12 @@ TEST_CASE("Data of format version 1 opens whole, and its paused runs resume") {
       return rn::Value(bodies) == expected;
     });
   };
+
+  // With other fingerprints, hosts of the two versions would each take the other's deployments for changed.
+  rn::detail::SqliteConnection stored(folder / "runnel.db", SQLITE_OPEN_READONLY);
+  auto gate = stored.query("SELECT value FROM records WHERE key = 'unique/gate'");
+  REQUIRE(gate.next());
+  CHECK(gate.text(0) == R"("o1994661913549")");
 
   CHECK(get("stores/store/latest")["value"] == rn::array(1, 2));
   for (const std::string name : {"unique", "greatest", "last"}) {

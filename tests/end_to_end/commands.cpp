@@ -92,7 +92,7 @@ TEST_CASE("A run that throws exits with 1, and logs one line without its secret"
   CHECK(ran.code == 1);
   CHECK(ran.out.empty());
   CHECK_THAT(ran.err, says("failed: refused ***\n"));
-  CHECK(std::count(ran.err.begin(), ran.err.end(), '\n') == 1);
+  CHECK(std::ranges::count(ran.err, '\n') == 1);
 }
 
 TEST_CASE("The events command starts after a seq, and follows a host that starts later") {

@@ -125,7 +125,7 @@ TEST_CASE("After SIGKILL under load, each event has started its workflow once, a
     return cli.value({"store", "get", "totals", key}).as<std::size_t>();
   };
   const auto is_odd = [](const std::string& id) { return std::stoi(id) % 2 == 1; };
-  const auto odd = static_cast<std::size_t>(std::count_if(started.begin(), started.end(), is_odd));
+  const auto odd = static_cast<std::size_t>(std::ranges::count_if(started, is_odd));
   CHECK(total("begun") == started.size());
   CHECK(total("odd") == odd);
   CHECK(total("even") == started.size() - odd);
@@ -153,7 +153,7 @@ TEST_CASE("A step that aborts the process fails after four starts, and the runs 
     REQUIRE(cli.start({"serve", "--listen", "127.0.0.1:0"})->wait() == 128 + SIGABRT);
 
   const auto server = cli.serve();
-  CHECK(eventually([&] { return server->err().find("the process stopped 4 times") != std::string::npos; }));
+  CHECK(eventually([&] { return server->err().contains("the process stopped 4 times"); }));
   REQUIRE(eventually([&] { return cli({"events", "fragile"}).lines().size() == 5; }));
   const auto failed = cli({"runs", "fragile", "--failed"}).lines();
   REQUIRE(failed.size() == 1);

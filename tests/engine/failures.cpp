@@ -92,6 +92,12 @@ TEST_CASE("A secret stays out of history however its sender escaped it") {
   CHECK(seen.at(1).json_text() == seen.at(0).json_text());
 }
 
+TEST_CASE("A secret is masked when its characters of any length are written as escapes") {
+  rn::Runner<Script> source({{"key", "a&é€😀"}});
+  tick(source, [](Script& self) { self.log(R"(a\u0026\u00e9\u20ac\ud83d\ude00 a&\u00E9\u20AC\uD83D\uDE00)"); });
+  CHECK(source.last().logs.at(0) == "*** ***");
+}
+
 TEST_CASE("What an author passes to set or emit is stored as given, even a revealed secret") {
   rn::Runner<Script> source({{"key", "s3cr3t"}});
   tick(source, [](Script& self) {

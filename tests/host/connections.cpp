@@ -65,7 +65,7 @@ TEST_CASE("Connections that send many requests at once get each answer, in order
   for (auto& client : clients) {
     std::vector<int> counts(each);
     for (auto& count : counts) count = client.receive().json()["count"].as<int>();
-    CHECK(std::is_sorted(counts.begin(), counts.end()));
+    CHECK(std::ranges::is_sorted(counts));
     all.insert(counts.begin(), counts.end());
   }
   CHECK(all.size() == clients.size() * each);

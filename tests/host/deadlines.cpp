@@ -208,7 +208,7 @@ TEST_CASE("SIGTERM ends a process whose run is stuck in its own code") {
   const TempFolder folder;
   Process server(stubborn, {"serve", "--listen", "127.0.0.1:0", "--data", folder.path()});
   auto call = post_later(server.port(), "/patient", "stick");
-  REQUIRE(eventually([&] { return server.err().find("started") != std::string::npos; }));
+  REQUIRE(eventually([&] { return server.err().contains("started"); }));
   server.signal(SIGTERM);
   CHECK(server.wait() == 0);
   CHECK_THAT(server.err(), says("counts as crashed"));

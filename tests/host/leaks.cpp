@@ -87,8 +87,8 @@ TEST_CASE("A secret from props is in no log, reply, API answer, command output o
   std::string stored;
   for (const auto& file : std::filesystem::directory_iterator(host.data()))
     stored += rn::detail::read_file(file).value();
-  CHECK(stored.find("was refused") != std::string::npos);
-  CHECK(stored.find(marker) == std::string::npos);
+  CHECK(stored.contains("was refused"));
+  CHECK(!stored.contains(marker));
 }
 
 TEST_CASE("A secret that an author emits is masked in the API") {

@@ -1,6 +1,6 @@
 #include <set>
 
-#include <runnel/engine/lifecycle.hpp>
+#include <runnel/engine/timed_deployment.hpp>
 #include <runnel/host/open_storage.hpp>
 
 #include "support/peer.hpp"

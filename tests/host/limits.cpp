@@ -77,7 +77,7 @@ TEST_CASE("A client that leaves in the middle of its request causes no run") {
   for (const auto& start : {post_line, head_for(10) + "12345", chunked + "5\r\n123", chunked + "3\r\n123\r\n"})
     Client(host.port()).send(start);
   CHECK(host.post("/inbox").json()["count"] == 1);
-  CHECK(eventually([&] { return host.api("GET", "/metrics").body.find("connections 0\n") != std::string::npos; }));
+  CHECK(eventually([&] { return host.api("GET", "/metrics").body.contains("connections 0\n"); }));
   CHECK(host.events("inbox").size() == 1);
 }
 
@@ -133,7 +133,7 @@ TEST_CASE("A source that is stuck and flooded leaves connections for the others"
   CHECK(eventually([&] { return refused == 5; }));
   CHECK(host.post("/inbox").status == 200);
   release.set_value();
-  CHECK(std::count_if(flood.begin(), flood.end(), [](auto& status) { return status.get() == 200; }) == 30);
+  CHECK(std::ranges::count_if(flood, [](auto& status) { return status.get() == 200; }) == 30);
 }
 
 struct Download : rn::Source<> {

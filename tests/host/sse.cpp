@@ -50,7 +50,7 @@ TEST_CASE("A stream sends each event as one line of data, from now or from a giv
   const auto message = live.next();
   CHECK(message.starts_with("id: 4\ndata: {\"seq\":4,"));
   CHECK(message.ends_with(R"("event":{"note":"a\n\nid: 9","id":18446744073709551617}})"));
-  CHECK(std::count(message.begin(), message.end(), '\n') == 1);
+  CHECK(std::ranges::count(message, '\n') == 1);
 
   CHECK(Stream(host, "?after=0").next_id() == 1);
   CHECK(Stream(host, "?after=0", {{"Last-Event-ID", 2}}).next_id() == 3);

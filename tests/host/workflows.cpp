@@ -53,7 +53,7 @@ TEST_CASE("A throttle spreads runs over its windows, and drops none", "[threads]
   std::vector<rn::Time> starts;
   for (const auto& event : await_events(host, "jobs", 8)) starts.push_back(event["event"].as<rn::Time>());
   // Eight runs take four windows, so at least two whole ones pass.
-  CHECK(*std::max_element(starts.begin(), starts.end()) - before >= 400ms);
+  CHECK(*std::ranges::max_element(starts) - before >= 400ms);
 }
 
 TEST_CASE("Each caller of a workflow gets its own run's response, or its failure", "[threads]") {

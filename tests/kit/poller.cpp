@@ -72,7 +72,7 @@ struct Api {
     for (const auto& item : items) {
       if (!since || !item["at"].is_number() || item["at"] >= std::stoi(*since)) listed.push_back(item);
     }
-    if (newest_first) std::reverse(listed.begin(), listed.end());
+    if (newest_first) std::ranges::reverse(listed);
     const auto from = std::min<std::size_t>(std::stoul(request.query.get("from").value_or("0")), listed.size());
     const auto to = std::min(from + page_size, listed.size());
     const std::vector<rn::Value> page(listed.data() + from, listed.data() + to);

@@ -91,7 +91,7 @@ class Client {
 
   /// Up to and including `end`. Empty if the connection closes first.
   std::string read_through(std::string_view end) {
-    while (unread_.find(end) == std::string::npos) {
+    while (!unread_.contains(end)) {
       if (!fill()) return {};
     }
     return take(unread_.find(end) + end.size());

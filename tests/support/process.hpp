@@ -132,7 +132,7 @@ class Process {
   }
 
   int port_after(const std::string& label) {
-    eventually([&] { return err().find(label) != std::string::npos || has_ended(); });
+    eventually([&] { return err().contains(label) || has_ended(); });
     const auto text = err();
     const auto at = text.find(label);
     if (at == std::string::npos) throw std::runtime_error("the program did not start serving: " + text);

@@ -100,14 +100,14 @@ inline void expect_same(const rn::Value& value, const rn::json& tree) {
       expect(member.json_text() == value[key].json_text(), "items() agrees with lookup", text);
       expect_same(member, tree.at(key));
     }
-    std::reverse(members.begin(), members.end());
+    std::ranges::reverse(members);
     expect(rn::object(members) == value, "key order does not count", text);
   }
 }
 
 /// `Value` accepts what nlohmann/json does, but for a NUL and too much depth, and then reads the same in it.
 inline void check_json_text(std::string_view bytes) {
-  const bool is_valid = rn::json::accept(bytes) && bytes.find('\0') == bytes.npos;
+  const bool is_valid = rn::json::accept(bytes) && !bytes.contains('\0');
   rn::Value value;
   try {
     value = rn::Value::parse(bytes);

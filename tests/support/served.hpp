@@ -41,7 +41,7 @@ inline std::vector<rn::Value> await_events(const TestHost& host, const std::stri
 }
 
 inline bool logs(const TestHost& host, const std::string& text) {
-  return eventually([&] { return host.log().find(text) != std::string::npos; });
+  return eventually([&] { return host.log().contains(text); });
 }
 
 }  // namespace tests

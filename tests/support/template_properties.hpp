@@ -22,7 +22,7 @@ inline bool check_template_properties(std::string_view bytes) {
   };
   if (!detail::is_utf8(bytes)) return false;
   const Value text(bytes);
-  const bool has_opener = bytes.find("{{") != std::string_view::npos;
+  const bool has_opener = bytes.contains("{{");
 
   std::vector<detail::TemplatePath> paths;
   try {
@@ -43,7 +43,7 @@ inline bool check_template_properties(std::string_view bytes) {
   const std::string bait = "{{steps.bait}}";
   const auto baited = detail::expand(text, [&](const detail::TemplatePath&) { return ++looked_up, Value(bait); });
   require(looked_up == paths.size(), "what is inserted is not expanded again");
-  require(paths.empty() || baited.str().find(bait) != std::string::npos, "what is inserted stays whole");
+  require(paths.empty() || baited.str().contains(bait), "what is inserted stays whole");
 
   for (const auto& path : paths) {
     require(!path.segments.empty(), "a path names a step");

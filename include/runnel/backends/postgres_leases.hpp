@@ -139,7 +139,7 @@ class PostgresLeases {
 
   [[nodiscard]] bool is_any_wanted() const {
     const std::scoped_lock lock(mutex_);
-    return std::any_of(leases_.begin(), leases_.end(), [](const auto& lease) { return lease.second.is_wanted; });
+    return std::ranges::any_of(leases_, [](const auto& lease) { return lease.second.is_wanted; });
   }
 
   void cancel() {

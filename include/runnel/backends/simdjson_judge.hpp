@@ -16,7 +16,7 @@ namespace runnel::detail {
 /// simdjson takes about 24 bytes for each element, and nlohmann next to none. Usual JSON is not this dense in them.
 inline bool is_dense(std::string_view text) {
   const auto starts_element = [](char c) { return c == ',' || c == ':' || c == '[' || c == '{'; };
-  return std::count_if(text.begin(), text.end(), starts_element) > std::ssize(text) / 6;
+  return std::ranges::count_if(text, starts_element) > std::ssize(text) / 6;
 }
 
 /// A judge that asks simdjson first, which says yes many times faster than nlohmann does.

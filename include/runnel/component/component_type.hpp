@@ -87,7 +87,7 @@ ComponentType type_of() {
   ComponentType type;
   if constexpr (check_component<C>()) {
     type.meta = C::meta;
-    type.create = []() -> std::unique_ptr<Component> { return std::make_unique<C>(); };
+    type.create = [] { return std::unique_ptr<Component>(new C()); };  // Compiles no unique_ptr<C>.
     if constexpr (std::derived_from<C, ActionBase>) {
       type.on_step = [](Component& self, Step& step) {
         return result_of([&] { return static_cast<C&>(self).run(step); });

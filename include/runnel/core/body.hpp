@@ -98,7 +98,7 @@ inline Body multipart(const std::vector<Part>& parts) {
     hash ^= std::hash<std::string>{}(section);
   }
   const auto boundary = [&] { return cat("runnel-", hash); };
-  const auto holds_boundary = [&](const std::string& section) { return section.find(boundary()) != section.npos; };
+  const auto holds_boundary = [&](const std::string& section) { return section.contains(boundary()); };
   while (std::any_of(sections.begin(), sections.end(), holds_boundary)) ++hash;
 
   std::string bytes;

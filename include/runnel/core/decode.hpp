@@ -5,15 +5,14 @@
 #include <algorithm>
 #include <cstddef>
 #include <functional>
-#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
-#include <vector>
 
 #include "runnel/core/body.hpp"
 #include "runnel/core/charset.hpp"
+#include "runnel/core/grouped.hpp"
 #include "runnel/core/url.hpp"
 #include "runnel/core/value.hpp"
 
@@ -37,11 +36,7 @@ class FormWriter {
     if (++fields_ > most_fields)
       throw ValueError(cat("the form has more than ", most_fields, " fields, which is the limit"));
     count_name(name);
-    const auto [entry, is_new] = entries_.try_emplace(is_utf8(name) ? name : printable(name));
-    if (is_new) order_.push_back(&*entry);
-    auto& [text, count] = entry->second;
-    if (count++ > 0) text += ',';
-    text += text_of(value);
+    entries_.add(is_utf8(name) ? name : printable(name), text_of(value));
   }
 
   /// Names, of files and types too, are text whatever their bytes, and escaping can make them six times as long.
@@ -52,10 +47,8 @@ class FormWriter {
 
   [[nodiscard]] std::string finish() const {
     ObjectWriter object(0);
-    for (const auto* entry : order_) {
-      const auto& [text, count] = entry->second;
-      object.add(entry->first, count == 1 ? text : cat('[', text, ']'));
-    }
+    for (const auto& [name, text, count] : entries_.groups())
+      object.add(*name, count == 1 ? text : cat('[', text, ']'));
     return std::move(object).finish();
   }
 
@@ -64,12 +57,7 @@ class FormWriter {
   static constexpr std::size_t most_fields = 100'000;
   static constexpr std::size_t most_name_bytes = 2'000'000;
 
-  struct Values {
-    std::string text;
-    std::size_t count = 0;
-  };
-  std::map<std::string, Values> entries_;
-  std::vector<const std::pair<const std::string, Values>*> order_;
+  Grouped entries_{","};
   std::size_t fields_ = 0;
   std::size_t name_bytes_ = 0;
 };

@@ -55,7 +55,7 @@ inline std::string to_hex(std::string_view bytes) {
 inline std::string url_encode(std::string_view text, std::string_view keep = {}) {
   std::string out;
   for (const char c : text) {
-    if (detail::is_alphanumeric(c) || c == '-' || c == '.' || c == '_' || c == '~' || keep.find(c) != keep.npos) {
+    if (detail::is_alphanumeric(c) || c == '-' || c == '.' || c == '_' || c == '~' || keep.contains(c)) {
       out += c;
     } else {
       out += '%' + detail::upper_case(to_hex({&c, 1}));
@@ -69,7 +69,7 @@ namespace detail {
 /// The byte that a `%XX` at the start of `text` stands for.
 inline std::optional<char> percent_escape(std::string_view text) {
   if (text.size() < 3 || text[0] != '%') return std::nullopt;
-  const auto byte = parse_integer<unsigned char>(text.substr(1, 2), 16);
+  const auto byte = parse_integer<std::uint32_t>(text.substr(1, 2), 16);
   return byte ? std::optional(static_cast<char>(*byte)) : std::nullopt;
 }
 

@@ -29,18 +29,23 @@ class Fields {
     template <class T>
     Entry(std::string name, const T& value) : name_(std::move(name)) {
       if constexpr (detail::StringLike<T> || std::same_as<T, Text>) {
-        values_.emplace_back(value);
+        keep(value);
       } else if (const auto converted = detail::to_value(value); converted.is_array()) {
-        for (const auto& element : converted) values_.emplace_back(element);
+        for (const auto& element : converted) keep(element);
       } else {
-        values_.emplace_back(converted);
+        keep(converted);
       }
     }
 
    private:
     friend Fields;
+
+    void keep(const Text& text) {
+      if (text.exists()) values_.push_back(text.str());
+    }
+
     std::string name_;
-    std::vector<Text> values_;
+    std::vector<std::string> values_;
   };
 
   Fields() = default;
@@ -60,9 +65,7 @@ class Fields {
   void add(std::string name, std::string value) { fields_.push_back({std::move(name), std::move(value)}); }
 
   void add(const Entry& entry) {
-    for (const auto& value : entry.values_) {
-      if (value.exists()) add(entry.name_, value.str());
-    }
+    for (const auto& value : entry.values_) add(entry.name_, value);
   }
 
   /// Replaces all that have this name, in any letter case.
@@ -105,7 +108,7 @@ namespace detail {
 /// Whether `text` can be a method or the name of a header.
 inline bool is_token(std::string_view text) {
   constexpr std::string_view marks = "!#$%&'*+-.^_`|~";
-  const auto allowed = [&](char c) { return is_alphanumeric(c) || marks.find(c) != marks.npos; };
+  const auto allowed = [&](char c) { return is_alphanumeric(c) || marks.contains(c); };
   return !text.empty() && std::all_of(text.begin(), text.end(), allowed);
 }
 

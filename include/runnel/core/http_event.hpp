@@ -1,12 +1,13 @@
 #pragma once
 
-#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "runnel/core/body.hpp"
 #include "runnel/core/fields.hpp"
+#include "runnel/core/grouped.hpp"
 
 namespace runnel {
 
@@ -26,16 +27,16 @@ struct HttpEvent {
 
   /// The request as a workflow's trigger event. It has `body_raw` only where that differs from the body's JSON.
   [[nodiscard]] Value to_value() const {
-    std::map<std::string, std::string> joined;
-    for (const auto& [name, value] : headers) {
-      const auto [entry, is_new] = joined.try_emplace(detail::lower_case(name));
-      entry->second.append(is_new ? "" : ", ").append(detail::is_utf8(value) ? value : detail::printable(value));
-    }
+    detail::Grouped by_name(", ");
+    for (const auto& [name, value] : headers)
+      by_name.add(detail::lower_case(name), detail::is_utf8(value) ? value : detail::printable(value));
+    detail::ObjectWriter joined;
+    for (const auto& header : by_name.groups()) joined.add(*header.name, detail::quote(header.text));
     return detail::envelope(
         {{"method", method},
          {"path", path},
          {"query", query},
-         {"headers", joined},
+         {"headers", Value(detail::make_span(std::move(joined).finish()))},
          {"body", body},
          {"body_raw", body_raw == detail::text_of(body) ? Value() : detail::text_or_base64(body_raw)},
          {"client_ip", client_ip},

@@ -55,8 +55,8 @@ struct Document {
 
   /// If not empty, this is an object whose members stay in their own documents. See `link`.
   std::vector<std::pair<std::string, Span>> links;
-  /// If set, this stands for a lookup that found nothing in `parent`, and `name` is the key or index.
-  std::unique_ptr<const Span> parent;
+  /// Of a lookup that found nothing: where it looked. `name` is then the key or index.
+  Span parent;
 
   /// Guards the rest, which is worked out on demand.
   mutable std::mutex mutex;
@@ -139,7 +139,7 @@ inline Span missing(const Span& parent, std::string step) {
   auto document = std::make_shared<Document>();
   document->name = std::move(step);
   document->from_request = parent.document && parent.document->from_request;
-  document->parent = std::make_unique<const Span>(parent);
+  document->parent = parent;
   return {std::move(document), {}};
 }
 
@@ -175,7 +175,7 @@ inline Span find_element(const Span& array, std::size_t position) {
 inline std::string path_of(const Span& span) {
   if (!span.document) return {};
   const auto& document = *span.document;
-  auto path = document.parent ? path_of(*document.parent) + document.name : document.name;
+  auto path = path_of(document.parent) + document.name;
   Span outer{span.document, trim(document.text)};
   while (!span.text.empty() && (outer.first() == '{' || outer.first() == '[') &&
          outer.text.data() != span.text.data()) {

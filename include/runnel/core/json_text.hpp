@@ -153,7 +153,7 @@ inline std::string unquote(std::string_view quoted) {
   for (; rest.size() > 1; out += take(rest.find('\\'))) {
     if (rest[1] != 'u') {
       const char letter = take(2)[1];
-      out += short_escapes.find(letter) == short_escapes.npos ? letter : with_short_escape[short_escapes.find(letter)];
+      out += short_escapes.contains(letter) ? with_short_escape[short_escapes.find(letter)] : letter;
     } else if (const auto unit = take_code_unit(); unit / 0x400 == 0xD800 / 0x400 && rest.size() > 1) {
       append_utf8(out, 0x10000 + unit % 0x400 * 0x400 + take_code_unit() % 0x400);
     } else {
@@ -163,8 +163,20 @@ inline std::string unquote(std::string_view quoted) {
   return out;
 }
 
+/// One UTF-8 `character` as `\uXXXX`, or as two of those. It does without nlohmann's writer, for the same reason.
+inline std::string unicode_escape(std::string_view character) {
+  std::uint32_t code_point = static_cast<unsigned char>(character[0]) & 0xFFU >> character.size();
+  for (const char byte : character.substr(1))
+    code_point = code_point << 6U | (static_cast<unsigned char>(byte) & 0x3FU);
+  const auto escape = [](std::uint32_t unit) {
+    return "\\u" + to_hex(cat(static_cast<char>(unit >> 8U), static_cast<char>(unit)));
+  };
+  if (code_point < 0x10000) return escape(code_point);
+  return escape(0xD800 + (code_point - 0x10000) / 0x400) + escape(0xDC00 + code_point % 0x400);
+}
+
 inline bool quoted_equals(std::string_view quoted, std::string_view text) {
-  return quoted.find('\\') == quoted.npos ? between_quotes(quoted) == text : unquote(quoted) == text;
+  return quoted.contains('\\') ? unquote(quoted) == text : between_quotes(quoted) == text;
 }
 
 /// The same JSON on one line, without white space. DEL and the C1 controls, which steer terminals, are escaped.

@@ -42,9 +42,10 @@ class Piece {
   std::string_view text_;
 };
 
-/// Joins text, characters and integers, with one allocation.
+/// Joins text, characters and integers, with one allocation. Nearly each call is an instantiation of its own, and
+/// inlining saves a debug build from compiling them all as functions.
 template <class... Parts>
-std::string cat(const Parts&... parts) {
+[[gnu::always_inline]] inline std::string cat(const Parts&... parts) {
   return Piece::join({Piece(parts)...});
 }
 

@@ -106,7 +106,7 @@ inline Fields decode_query(std::string_view query) {
 inline std::string with_query(std::string_view url, const Fields& query) {
   auto out = url_encode(split_once(url, '#').first, "%!$&'()*+,/:;=?@[]|");
   if (query.empty()) return out;
-  if (!out.ends_with('?') && !out.ends_with('&')) out += out.find('?') == out.npos ? '?' : '&';
+  if (!out.ends_with('?') && !out.ends_with('&')) out += out.contains('?') ? '&' : '?';
   return out + encode_query(query);
 }
 

@@ -11,7 +11,6 @@
 
 #include "runnel/component/declaration.hpp"
 #include "runnel/component/prop_types.hpp"
-#include "runnel/core/cron.hpp"
 #include "runnel/engine/settings.hpp"
 
 namespace runnel::detail {
@@ -43,8 +42,7 @@ struct Configuration {
   }
 
   void add_store(std::string name) {
-    if (name.empty() || name.find('/') != name.npos)
-      throw ConfigurationError("a data store's name must be text without a /");
+    if (name.empty() || name.contains('/')) throw ConfigurationError("a data store's name must be text without a /");
     const auto place = std::lower_bound(stores.begin(), stores.end(), name);
     if (place == stores.end() || *place != name) stores.insert(place, std::move(name));
   }
@@ -58,7 +56,7 @@ inline Value describe(const Schedule& schedule) {
            milliseconds % 1000 == 0 ? Value(milliseconds / 1000) : Value(static_cast<double>(milliseconds) / 1000)}};
 }
 
-/// What is `given`, or else `declared`. Throws unless that is a usable schedule.
+/// What is `given`, or else `declared`. Throws unless it has either an interval or a cron expression.
 inline Schedule read_schedule(const Setting* given, Schedule declared) {
   if (given != nullptr && given->value.has_value()) {
     constexpr double century_in_seconds = 3.2e9;
@@ -67,7 +65,7 @@ inline Schedule read_schedule(const Setting* given, Schedule declared) {
     const auto seconds = value["intervalSeconds"].value_or(0.0);
     if (std::abs(seconds) > century_in_seconds) throw ConfigurationError("intervalSeconds is longer than a century");
     if (value.contains("intervalSeconds") || value.contains("cron")) {
-      declared.interval = std::chrono::round<Duration>(std::chrono::duration<double>(seconds));
+      declared.interval = Duration(std::llround(seconds * 1000));
       declared.cron = value["cron"].value_or("");
     }
     declared.timezone = value["timezone"].value_or(declared.timezone);
@@ -76,7 +74,6 @@ inline Schedule read_schedule(const Setting* given, Schedule declared) {
     throw ConfigurationError(
         R"(needs either a positive interval, as {"intervalSeconds": 300}, or {"cron": "0 7 * * *"})");
   }
-  if (!declared.cron.empty()) static_cast<void>(Cron(declared.cron));
   return declared;
 }
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <chrono>
 #include <optional>
 #include <string>
@@ -48,9 +47,9 @@ class Deduper {
     } else if (strategy_ == Dedupe::last && !events.empty()) {
       const auto last = transaction.get(keys_.last_id()).str();
       transaction.put(keys_.last_id(), events.back().id);
-      const auto known =
-          std::find_if(events.rbegin(), events.rend(), [&](const Event& event) { return event.id == last; });
-      events.erase(events.begin(), known.base());
+      auto first_new = events.end();
+      while (first_new != events.begin() && first_new[-1].id != last) --first_new;
+      events.erase(events.begin(), first_new);
     }
   }
 

@@ -11,39 +11,50 @@
 #include "runnel/engine/keys.hpp"
 #include "runnel/engine/props.hpp"
 #include "runnel/engine/secrets.hpp"
-#include "runnel/engine/timetable.hpp"
 #include "runnel/engine/world.hpp"
 
 namespace runnel::detail {
 
-/// A named, configured source or action, and the base of `WorkflowDeployment`. It does not change once it runs.
+/// How a driver steers a workflow's worker. Either may be empty.
+struct WorkCallbacks {
+  std::function<bool()> keep_going{};  ///< Asked between steps.
+  std::function<void()> claimed{};     ///< Called when there may be enough work for one more worker.
+
+  [[nodiscard]] bool should_stop() const { return keep_going && !keep_going(); }
+};
+
+/// A named, configured source or action, and the base of `TimedDeployment` and `WorkflowDeployment`. It does not change
+/// once it runs.
 ///
-/// The engine reaches a workflow's code only through the virtual calls here, so a program that deploys no workflow
-/// compiles none of it.
+/// The engine reaches the code of timers and workflows only through the virtual calls here. A program that makes no
+/// deployment of those types so generates none of that code, which keeps a component's test quick to compile.
 class Deployment : public Definition {
  public:
   /// `overrides` win over the props in the code. Adds each fault to `problems`; with any, it must not run.
   Deployment(const Definition& definition, const Settings& overrides, const World& world,
              std::vector<std::string>& problems)
-      : Deployment(definition, overrides) {
-    const auto prototype = type.create();
-    configuration = PropList(*prototype).configure(settings, world.environment, problems);
+      : Definition(definition),
+        settings(props, overrides),
+        configuration(PropList(*type.create()).configure(settings, world.environment, problems)) {
     if (configuration.endpoint && type.on_request == nullptr)
       problems.emplace_back("it has an HttpInterface, so it needs a run(const HttpEvent&)");
     if (configuration.schedule && type.on_tick == nullptr)
       problems.emplace_back("it has a Timer, so it needs a run(const TimerEvent&)");
-    finish_configuring(problems);
+    keep_secrets(problems);
   }
 
   Deployment(const Deployment&) = delete;
   Deployment& operator=(const Deployment&) = delete;
   virtual ~Deployment() = default;
 
+  /// What to store as the timer's position at an install, given what is `stored`. Absent if there is no timer.
+  [[nodiscard]] virtual Value start_timer(const Value& /*stored*/, Time /*now*/) const { return {}; }
+
+  /// Fires the timer if it is due, and says when it is due next.
+  virtual std::optional<Time> tick_if_due(World& /*world*/) const { return std::nullopt; }
+
   /// Runs what is due of a workflow's queue, and says when to come back. See `Worker`.
-  virtual std::optional<Time> work(World& /*world*/, const std::function<bool()>& /*keep_going*/,
-                                   const std::function<void()>& /*claimed*/) const {
-    return std::nullopt;
-  }
+  virtual std::optional<Time> work(World& /*world*/, const WorkCallbacks& /*callbacks*/) const { return std::nullopt; }
 
   /// What a workflow's steps have answered to the request that started `run_id`, once they have.
   virtual std::optional<Response> reply(World& /*world*/, std::string_view /*run_id*/) const { return std::nullopt; }
@@ -64,37 +75,28 @@ class Deployment : public Definition {
   [[nodiscard]] TimeLimit other_limit() const { return {type.meta.timeout.value_or(other_timeout)}; }
 
   /// Works out `identity` and `fingerprint`, which wait for the port to be known.
-  void locate(const Address& address) {
+  void locate(const World& world) {
     identity = envelope({{"version", type.meta.version},
                          {"props", object(configuration.public_values)},
-                         {"url", configuration.endpoint && !workflow ? Value(address.identity) : Value()}});
+                         {"url", configuration.endpoint && !workflow ? Value(world.address.identity) : Value()}});
     std::uint64_t hash = 0xcbf29ce484222325;  // FNV-1a, because it must be the same in every build.
-    for (const char c : json::parse(text_of(identity)).dump())
-      hash = (hash ^ static_cast<unsigned char>(c)) * 0x100000001b3;
+    for (const char c : world.canonical_json(identity)) hash = (hash ^ static_cast<unsigned char>(c)) * 0x100000001b3;
     fingerprint = std::to_string(hash % 10'000'000'000'000);
   }
 
   Settings settings;
   Configuration configuration;  ///< Of a workflow: its triggers, and the secrets and public props of its steps.
   Secrets secrets;
-  std::optional<Timetable> timetable;
   Value identity;           ///< When this changes, hooks run. It holds no secret.
   std::string fingerprint;  ///< Its hash, for telling quickly whether another host has deployed something else.
 
  protected:
   Deployment(const Definition& definition, const Settings& overrides)
-      : Definition(definition), settings(definition.props) {
-    settings.add(overrides);
-  }
+      : Definition(definition), settings(props, overrides) {}
 
-  /// Works out what follows from `configuration`, and masks its secrets in `problems`.
-  void finish_configuring(std::vector<std::string>& problems) {
-    secrets = Secrets(configuration.secrets);
-    try {
-      if (configuration.schedule) timetable.emplace(*configuration.schedule);
-    } catch (const ConfigurationError& error) {
-      problems.emplace_back(error.what());
-    }
+  /// Takes the secrets from `configuration`, and masks them in `problems`.
+  void keep_secrets(std::vector<std::string>& problems) {
+    for (const auto& secret : configuration.secrets) secrets.add(secret);
     for (auto& problem : problems) problem = secrets.mask(problem);
   }
 };

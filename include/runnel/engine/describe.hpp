@@ -3,6 +3,7 @@
 // Definitions as JSON, in the shape of Pipedream's `configurable_props`.
 
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "runnel/engine/workflow_deployment.hpp"
@@ -15,7 +16,7 @@ inline std::vector<Member> describe(const ComponentType& type, const Configurati
                           {"idempotentHint", unless_default(meta.annotations.idempotent)},
                           {"openWorldHint", unless_default(meta.annotations.open_world)},
                           {"readOnlyHint", unless_default(meta.annotations.read_only)}};
-  const auto dedupe = array(Value(), "unique", "greatest", "last")[static_cast<int>(meta.dedupe)];
+  const auto dedupe = array(Value(), "unique", "greatest", "last")[std::to_underlying(meta.dedupe)];
   const auto prototype = type.create();
   return {{"key", meta.key},
           {"name", meta.name.empty() ? meta.key : meta.name},
@@ -28,7 +29,7 @@ inline std::vector<Member> describe(const ComponentType& type, const Configurati
 }
 
 inline Value describe(const Trigger& trigger) {
-  return {{"type", array("events", "webhook", "schedule", "errors")[static_cast<int>(trigger.kind)]},
+  return {{"type", array("events", "webhook", "schedule", "errors")[std::to_underlying(trigger.kind)]},
           {"deployment", unless_default(trigger.deployment)},
           {"channel", unless_default(trigger.channel)},
           {"schedule", describe(trigger.schedule)}};

@@ -6,7 +6,6 @@
 #include <map>
 #include <memory>
 #include <optional>
-#include <set>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -58,25 +57,25 @@ class Engine {
     if (!faults.empty()) throw ConfigurationError(join(faults, "\n"));
     for (auto& [name, deployment] : added) deployments_[name] = std::move(deployment);
     for (const auto& definition : project.definitions()) {
-      names_.insert(definition.name);
+      if (find(definition.name) == nullptr) unchosen_.push_back(definition.name);
       subscribe(definition);
     }
   }
 
-  /// Configures one source or action. Unlike `add`, it does not make its caller compile the code of workflows.
+  /// Configures one source or action as a `Kind` of deployment. Unlike `add`, it generates no code for other kinds.
+  template <std::derived_from<Deployment> Kind>
   void add_component(const Definition& definition) {
     check_name(definition.name);
     std::vector<std::string> problems;
-    auto deployment = std::make_unique<Deployment>(definition, Settings(), world_, problems);
+    std::unique_ptr<Deployment> deployment(new Kind(definition, Settings(), world_, problems));
     if (!problems.empty()) throw ConfigurationError(cannot_start(definition.name, problems));
     deployments_[definition.name] = std::move(deployment);
-    names_.insert(definition.name);
   }
 
   /// Makes the deployment the one that is wanted under its name. The next `poll` runs its hooks.
   void install(std::string_view name, Install mode = Install::always) {
     auto& deployment = *deployments_.at(std::string(name));
-    deployment.locate(world_.address);
+    deployment.locate(world_);
     if (deployment.type.is_action()) return;
     Transaction transaction(world_);
     if (const auto last = transaction.first_key(Range::under(deployment.keys().run()).reversed()))
@@ -95,7 +94,6 @@ class Engine {
   /// Forgets a deployment, as a new program without it would. Its data stays.
   void drop(const std::string& name) {
     deployments_.erase(name);
-    names_.erase(name);
     std::erase_if(world_.subscriptions, [&](const auto& entry) { return entry.second.workflow == name; });
   }
 
@@ -154,14 +152,12 @@ class Engine {
   /// Runs the hooks and the tick that are due, and says when to come back.
   [[nodiscard]] std::optional<Time> poll(const Deployment& deployment) const {
     const auto retry = settle(deployment);
-    return retry ? retry : tick_if_due(world_, deployment);
+    return retry ? retry : deployment.tick_if_due(world_);
   }
 
   /// Runs what is due of a workflow, in one slot, and says when to come back. See `Worker`.
-  [[nodiscard]] std::optional<Time> work(
-      const Deployment& workflow, const std::function<bool()>& keep_going = [] { return true; },
-      const std::function<void()>& claimed = [] {}) const {
-    return workflow.work(world_, keep_going, claimed);
+  [[nodiscard]] std::optional<Time> work(const Deployment& workflow, const WorkCallbacks& callbacks = {}) const {
+    return workflow.work(world_, callbacks);
   }
 
   /// One run of a source or an action, off schedule.
@@ -248,7 +244,9 @@ class Engine {
       }
     };
     repeat([&] { return world_.storage.remove_expired(world_.clock.now(), batch) == batch; });
-    for (const auto& name : names_) {
+    auto names = unchosen_;
+    for (const auto& [name, deployment] : deployments_) names.push_back(name);
+    for (const auto& name : names) {
       History history(world_, name);
       repeat([&] { return history.prune_events(); });
       repeat([&] { return history.prune_runs(); });
@@ -295,7 +293,7 @@ class Engine {
 
   World& world_;
   Deployments deployments_;
-  std::set<std::string> names_;  ///< Of all that the code defines, chosen or not.
+  std::vector<std::string> unchosen_;  ///< The names of those that the code defines too.
 };
 
 }  // namespace runnel::detail

@@ -4,11 +4,11 @@
 #include <array>
 #include <chrono>
 #include <cstdint>
-#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "runnel/engine/deadline.hpp"
 #include "runnel/engine/secrets.hpp"
@@ -120,7 +120,8 @@ class Fetch {
       std::string cause;
       try {
         auto reply = send();
-        if (is_last || !should_retry(reply.status, ++replies_[reply.status], repeatable)) return reply;
+        statuses_.push_back(reply.status);
+        if (is_last || !should_retry(reply.status, repeatable)) return reply;
         asked_for = retry_after(reply, world_.clock.now());
         if (asked_for > deadline_.remaining()) {  // No timeout, so that a step can wait it out in storage.
           why_it_gave_up_ = cat(" (it asks for a wait of ", describe(asked_for), "; to wait within the run, raise ",
@@ -158,9 +159,10 @@ class Fetch {
     return reply;
   }
 
-  [[nodiscard]] bool should_retry(int status, int times_seen, bool repeatable) const {
+  [[nodiscard]] bool should_retry(int status, bool repeatable) const {
     const auto& retry = request_.retry;
-    if (const auto cap = retry.per_status.find(status); cap != retry.per_status.end()) return times_seen < cap->second;
+    if (const auto cap = retry.per_status.find(status); cap != retry.per_status.end())
+      return std::count(statuses_.begin(), statuses_.end(), status) < cap->second;
     const auto& codes = retry.statuses.codes;
     // Only 429 says for certain that the request was not carried out.
     return std::find(codes.begin(), codes.end(), status) != codes.end() &&
@@ -195,8 +197,8 @@ class Fetch {
   std::optional<Duration> attempt_timeout_;
   std::string why_it_gave_up_;
   int redirects_ = 0;
-  int attempt_ = 1;             ///< A redirect neither counts as one nor starts the count afresh.
-  std::map<int, int> replies_;  ///< How often each status has come.
+  int attempt_ = 1;            ///< A redirect neither counts as one nor starts the count afresh.
+  std::vector<int> statuses_;  ///< Of the replies so far.
 };
 
 }  // namespace runnel::detail

@@ -35,8 +35,7 @@ class RunIds {
   std::string next(Time now) {
     auto number = raise(static_cast<std::uint64_t>(std::max(now, Time()).time_since_epoch().count()) * per_millisecond);
     std::string id(width, '0');
-    for (auto digit = id.rbegin(); digit != id.rend(); ++digit, number /= digits.size())
-      *digit = digits[number % digits.size()];
+    for (auto at = width; at-- > 0; number /= digits.size()) id[at] = digits[number % digits.size()];
     return id += suffix_;
   }
 

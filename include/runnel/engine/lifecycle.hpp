@@ -2,6 +2,7 @@
 
 // Deploying, changing, pausing and removing a deployment, with its hooks.
 
+#include <array>
 #include <chrono>
 #include <cstdint>
 #include <optional>
@@ -61,7 +62,7 @@ struct Status {
 inline void close_gate(Transaction& transaction, Keys keys) {
   transaction.hold(keys.scope());
   if (const auto stored = transaction.get(keys.gate()); stored.exists())
-    transaction.put(keys.gate(), cat(static_cast<char>(Gate::closed), stored.str().substr(1)));
+    transaction.put(keys.gate(), cat(std::to_underlying(Gate::closed), stored.str().substr(1)));
   transaction.finish(keys.scope());
 }
 
@@ -72,23 +73,9 @@ inline void schedule_activation(Transaction& transaction, const Deployment& depl
   auto status = Status::from(transaction.get(keys.status()));
   status.active = {};
   transaction.put(keys.status(), status.to_value());
-  transaction.put(keys.gate(), cat(static_cast<char>(Gate::waiting), deployment.fingerprint));
+  transaction.put(keys.gate(), cat(std::to_underlying(Gate::waiting), deployment.fingerprint));
   transaction.wake(deployment.name);
 }
-
-/// Where a timer stands.
-struct TimerPosition {
-  Value schedule;
-  Time due;
-  Time planned;  ///< When `due` was worked out.
-
-  static std::optional<TimerPosition> from(const Value& stored) {
-    if (!stored.exists()) return std::nullopt;
-    return TimerPosition{stored["schedule"], stored["due"].as<Time>(), stored["planned"].as<Time>()};
-  }
-
-  [[nodiscard]] Value to_value() const { return {{"schedule", schedule}, {"due", due}, {"planned", planned}}; }
-};
 
 /// Brings one deployment to the state that is wanted of it.
 class Lifecycle {
@@ -106,7 +93,7 @@ class Lifecycle {
     status_.removed = false;
     status_.retry_at.reset();
     save(another_host_is_in_a_hook);
-    start_timer();
+    put_if_changed(keys_.timer(), deployment_.start_timer(transaction_.get(keys_.timer()), transaction_.now()));
     transaction_.finish(keys_.scope());
   }
 
@@ -129,7 +116,7 @@ class Lifecycle {
   }
 
  private:
-  enum class Hook : std::uint8_t { deploy, activate, deactivate };
+  enum class Hook : std::uint8_t { deploy, activate, deactivate, none };
 
   template <class Change>
   void change(const Change& apply) {
@@ -163,34 +150,25 @@ class Lifecycle {
     auto gate = is_wanted() && status_.active == deployment_.identity ? Gate::open : Gate::waiting;
     if (status_.paused || status_.removed) gate = Gate::closed;
     put_if_changed(keys_.status(), status_.to_value());
-    put_if_changed(keys_.gate(), cat(static_cast<char>(in_hook ? Gate::in_hook : gate), status_.fingerprint));
+    put_if_changed(keys_.gate(), cat(std::to_underlying(in_hook ? Gate::in_hook : gate), status_.fingerprint));
   }
 
-  /// A timer keeps its place through any change but one of its schedule.
-  void start_timer() {
-    if (!deployment_.timetable || !deployment_.configuration.schedule) return put_if_changed(keys_.timer(), {});
-    const auto schedule = describe(*deployment_.configuration.schedule);
-    if (transaction_.get(keys_.timer())["schedule"] == schedule) return;
-    const auto now = transaction_.now();
-    transaction_.put(keys_.timer(), TimerPosition{schedule, deployment_.timetable->next(now, now), now}.to_value());
-  }
-
-  [[nodiscard]] std::optional<Hook> next_hook() const {
-    if (!is_wanted()) return std::nullopt;
+  [[nodiscard]] Hook next_hook() const {
+    if (!is_wanted()) return Hook::none;
     const bool should_run = !status_.paused && !status_.removed;
     if (status_.active.exists()) {
-      return should_run && status_.active == deployment_.identity ? std::nullopt : std::optional(Hook::deactivate);
+      return should_run && status_.active == deployment_.identity ? Hook::none : Hook::deactivate;
     }
-    if (!should_run || status_.retry_at > transaction_.now()) return std::nullopt;
+    if (!should_run || status_.retry_at > transaction_.now()) return Hook::none;
     return status_.deployed ? Hook::activate : Hook::deploy;
   }
 
   std::optional<Time> run_hooks() {
     std::vector<Outcome> failures;
-    while (const auto hook = next_hook()) {
+    for (auto hook = next_hook(); hook != Hook::none; hook = next_hook()) {
       if (!deployment_.is_source()) {
-        note(*hook, true);
-      } else if (auto outcome = call(*hook); outcome.exception) {
+        note(hook, true);
+      } else if (auto outcome = call(hook); outcome.exception) {
         failures.push_back(std::move(outcome));
       }
     }
@@ -232,8 +210,8 @@ class Lifecycle {
   Outcome call(Hook hook) {
     auto& world = transaction_.world();
     const bool is_old = hook == Hook::deactivate;
-    const auto name = array("deploy", "activate", "deactivate")[static_cast<int>(hook)].str();
-    const auto configuration = is_old ? old_configuration() : deployment_.configuration;
+    const std::string_view name = std::array{"deploy", "activate", "deactivate"}.at(std::to_underlying(hook));
+    const auto old = is_old ? old_configuration() : Configuration();
     const auto url = is_old ? status_.active_url : world.address.url;
     const auto started = transaction_.now();
     save(true);
@@ -242,7 +220,7 @@ class Lifecycle {
     Deadline deadline(world.clock, deployment_.other_limit());
     Run run(transaction_, deployment_, deadline,
             {.id = world.run_ids.next(started),
-             .configuration = configuration,
+             .configuration = is_old ? old : deployment_.configuration,
              .secrets = deployment_.secrets,
              .is_hook = true,
              .cannot_respond = "a hook has no request to answer",

@@ -51,7 +51,7 @@ class PlannedStep : public Instruction {
     for (const auto& prop : props.names()) {
       const auto* setting = settings.find(prop);
       const auto paths = setting == nullptr ? std::vector<TemplatePath>() : paths_in(setting->value);
-      paths_.insert(paths_.end(), paths.begin(), paths.end());
+      for (const auto& path : paths) paths_.push_back(path);
       if (!paths.empty() || (compute && setting == nullptr)) deferred.push_back(prop);
     }
     fixed_ = props.configure(settings, environment, problems, deferred);
@@ -110,9 +110,7 @@ class PlannedStep : public Instruction {
   }
 
   [[nodiscard]] Settings all_settings(const Value& in_code, const PropList& props) const {
-    Settings settings(in_code);
-    settings.add(overrides_);
-    return settings.flattened_for(props.names());
+    return Settings(in_code, overrides_).flattened_for(props.names());
   }
 
   Settings overrides_;

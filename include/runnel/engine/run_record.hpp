@@ -9,6 +9,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "runnel/engine/keys.hpp"
@@ -37,7 +38,7 @@ inline constexpr std::array<std::string_view, 11> run_status_names{"queued",    
                                                                    "suspended", "rerunning", "succeeded", "exited",
                                                                    "cancelled", "failed",    "replayed"};
 
-inline Value write_field(RunStatus status) { return run_status_names.at(static_cast<std::size_t>(status)); }
+inline Value write_field(RunStatus status) { return run_status_names.at(std::to_underlying(status)); }
 inline void read_field(const Value& stored, RunStatus& status) {
   const auto* const name = std::find(run_status_names.begin(), run_status_names.end(), stored.str());
   status = static_cast<RunStatus>(name - run_status_names.begin());
@@ -152,20 +153,19 @@ inline Value failed_attempts(const Value& step) {
 }
 
 /// Stores the latest execution of the step at `place`. `output` is absent unless the run may go on from it.
+/// `earlier` is what `failed_attempts` gave for the execution before.
 inline void save_step(Transaction& transaction, Keys keys, RunRecord& run, const Place& place, Time started,
-                      const Outcome& outcome, const Value& sealed_output) {
-  auto key = keys.step(run.id, place.key());
-  const auto earlier = run.failures > 0 ? failed_attempts(transaction.get(key)) : Value();
-  transaction.put(std::move(key), envelope({{"name", place.step},
-                                            {"items", unless_default(place.items)},
-                                            {"order", ++run.executions},
-                                            {"attempt", run.failures + 1},
-                                            {"started", started},
-                                            {"ended", transaction.now()},
-                                            {"logs", unless_default(outcome.logs)},
-                                            {"error", unless_default(outcome.error)},
-                                            {"earlier", earlier},
-                                            {"output", sealed_output}}));
+                      const Outcome& outcome, const Value& sealed_output, const Value& earlier = {}) {
+  transaction.put(keys.step(run.id, place.key()), envelope({{"name", place.step},
+                                                            {"items", unless_default(place.items)},
+                                                            {"order", ++run.executions},
+                                                            {"attempt", run.failures + 1},
+                                                            {"started", started},
+                                                            {"ended", transaction.now()},
+                                                            {"logs", unless_default(outcome.logs)},
+                                                            {"error", unless_default(outcome.error)},
+                                                            {"earlier", earlier},
+                                                            {"output", sealed_output}}));
 }
 
 /// Adds `member` to what the finished step at `run.place` gave.

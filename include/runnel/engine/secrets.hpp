@@ -18,12 +18,6 @@ namespace runnel::detail {
 /// Keeps the text of a deployment's secret props out of messages and stored history.
 class Secrets final : public SecretKeeper {
  public:
-  Secrets() = default;
-
-  explicit Secrets(const std::vector<NamedSecret>& secrets) {
-    for (const auto& secret : secrets) add(secret);
-  }
-
   void add(const NamedSecret& secret) {
     if (secret.text.empty() || !is_utf8(secret.text)) return;
     const auto once = json_escaped(secret.text);

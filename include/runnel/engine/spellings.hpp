@@ -39,7 +39,7 @@ class Spellings {
 
   /// A quick test, which is false only if no spelling is there.
   [[nodiscard]] bool may_occur_in(std::string_view text) const {
-    return std::all_of(words_.begin(), words_.end(), [&](const auto& word) { return text.find(word) != text.npos; });
+    return std::all_of(words_.begin(), words_.end(), [&](const auto& word) { return text.contains(word); });
   }
 
   [[nodiscard]] std::optional<Match> at_start_of(std::string_view text) const {
@@ -75,8 +75,7 @@ class Spellings {
   static Ways ways_to_write(std::string_view mark) {
     const auto plain = json_escaped(mark);
     const auto slashed = mark == "/" ? "\\/" : plain;
-    const auto coded =
-        mark.size() == 1 ? "\\u00" + to_hex(mark) : std::string(between_quotes(json(mark).dump(-1, ' ', true)));
+    const auto coded = unicode_escape(mark);
     auto capitals = upper_case(coded);
     std::replace(capitals.begin(), capitals.end(), 'U', 'u');
     std::string percent;

@@ -162,7 +162,7 @@ class StandaloneRun {
       outcome.exception = nullptr;
       return true;
     }
-    if (const auto invalid = caught_as<ValueError>(outcome.exception); invalid && invalid->from_request) {
+    if (const auto* invalid = caught_as<ValueError>(outcome.exception); invalid && invalid->from_request) {
       outcome.response = {.status = 400,
                           .body = {{"error", outcome.error}, {"path", deployment_.secrets.mask(invalid->path)}}};
       return true;
@@ -198,31 +198,5 @@ class StandaloneRun {
   Deadline deadline_;
   Transaction transaction_;
 };
-
-/// Fires the timer if it is due, and says when it is due next. After downtime, one tick stands for all that were
-/// missed.
-inline std::optional<Time> tick_if_due(World& world, const Deployment& deployment) {
-  if (!deployment.timetable) return std::nullopt;
-  const auto keys = deployment.keys();
-  StandaloneRun run(world, deployment, deployment.other_limit());
-  auto& transaction = run.transaction();
-  const auto gate = run.take_turn();
-  if (!gate) return transaction.now();
-  auto timer = TimerPosition::from(transaction.get(keys.timer()));
-  if (gate != Gate::open || !timer) return std::nullopt;
-
-  const auto now = transaction.now();
-  const bool is_stale = deployment.timetable->is_stale(timer->due, timer->planned, now);
-  if (timer->due > now && !is_stale) return timer->due;
-  const TimerPosition next{timer->schedule, deployment.timetable->next(is_stale ? now : timer->due, now), now};
-  if (is_stale || deployment.workflow) {
-    if (!is_stale) enqueue(transaction, deployment.name, {.event = {{"timestamp", timer->due}}});
-    transaction.put(keys.timer(), next.to_value());
-    transaction.finish(keys.scope());
-  } else {
-    run.perform(TimerEvent{timer->due}, {{keys.timer(), {next.to_value()}}}).sync();
-  }
-  return next.due;
-}
 
 }  // namespace runnel::detail

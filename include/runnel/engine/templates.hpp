@@ -76,7 +76,7 @@ struct TemplatePath {
 /// inserted keeps its type. It is never looked through again. A string is absent if any of its paths is.
 template <class LookUp>
 Value expand(const Value& value, const LookUp& look_up) {
-  if (text_of(value).find("{{") == std::string_view::npos) return value;
+  if (!text_of(value).contains("{{")) return value;
   if (value.is_object()) {
     auto members = value.items();
     for (auto& member : members) member.value = expand(member.value, look_up);

@@ -20,21 +20,22 @@ inline std::string message_of(const std::exception_ptr& exception) {
   }
 }
 
-/// A copy of what `exception` holds, if that is an `E`.
+/// What `exception` holds, for as long as it does. Null unless that is an `E`.
 template <class E>
-std::optional<E> caught_as(const std::exception_ptr& exception) {
+const E* caught_as(const std::exception_ptr& exception) {
   try {
     if (exception) std::rethrow_exception(exception);
   } catch (const E& error) {
-    return error;
-  } catch (...) {  // It is some other type.
+    return &error;
+  } catch (...) {
+    return nullptr;
   }
-  return std::nullopt;
+  return nullptr;
 }
 
 /// The status of a `Rejected` that can be an answer.
 inline std::optional<int> rejection(const std::exception_ptr& exception) {
-  const auto rejected = caught_as<Rejected>(exception);
+  const auto* rejected = caught_as<Rejected>(exception);
   return rejected && rejected->status >= 200 && rejected->status < 600 ? std::optional(rejected->status) : std::nullopt;
 }
 

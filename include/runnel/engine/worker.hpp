@@ -7,7 +7,6 @@
 #include <chrono>
 #include <cstdint>
 #include <exception>
-#include <functional>
 #include <optional>
 #include <string>
 #include <utility>
@@ -21,14 +20,12 @@ namespace runnel::detail {
 /// Runs what is due of a workflow, in one slot at a time.
 class Worker {
  public:
-  /// `keep_going` is asked between steps. `claimed` is called when there may be enough work for one more worker.
-  Worker(World& world, const Deployment& workflow, const Plan& plan, std::function<bool()> keep_going,
-         std::function<void()> claimed)
+  /// `callbacks` must outlive it.
+  Worker(World& world, const Deployment& workflow, const Plan& plan, const WorkCallbacks& callbacks)
       : workflow_(workflow),
         plan_(plan),
         keys_(workflow.keys()),
-        keep_going_(std::move(keep_going)),
-        claimed_(std::move(claimed)),
+        callbacks_(callbacks),
         transaction_(world),
         queue_(transaction_, keys_, plan.options().throttle) {}
 
@@ -95,7 +92,7 @@ class Worker {
 
   Turn take_turn(const std::string& slot, Reach reach, bool holder_was_stuck) {
     // Only the worker that took the slot over knows that its run is stuck, so that one has to deal with it.
-    if (!holder_was_stuck && !keep_going_()) return come_back_at(transaction_.now(), Turn::stopped);
+    if (!holder_was_stuck && callbacks_.should_stop()) return come_back_at(transaction_.now(), Turn::stopped);
     transaction_.expire_in(2 * Transaction::usual_patience);
     const auto occupant = transaction_.get(slot);
     if (!occupant.exists() && reach == Reach::slot) return Turn::nothing_is_ready;
@@ -146,9 +143,9 @@ class Worker {
 
   Turn drive(WorkflowRun& run, const std::string& slot) {
     sync();
-    claimed_();
+    if (callbacks_.claimed) callbacks_.claimed();
     try {
-      run.drive(keep_going_);
+      run.drive(callbacks_);
     } catch (const Overrun&) {
       give_up(run.record(), slot, std::current_exception());
       return come_back_at(transaction_.now(), Turn::stopped);
@@ -180,8 +177,7 @@ class Worker {
   const Deployment& workflow_;
   const Plan& plan_;
   Keys keys_;
-  std::function<bool()> keep_going_;
-  std::function<void()> claimed_;
+  const WorkCallbacks& callbacks_;
   Transaction transaction_;
   RunQueue queue_;
   bool has_lost_its_holds_ = false;

@@ -1,41 +1,39 @@
 #pragma once
 
-#include <functional>
 #include <memory>
 #include <optional>
-#include <set>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
-#include "runnel/engine/deployment.hpp"
 #include "runnel/engine/plan.hpp"
 #include "runnel/engine/requests.hpp"
+#include "runnel/engine/timed_deployment.hpp"
 #include "runnel/engine/worker.hpp"
 
 namespace runnel::detail {
 
 /// A named, configured workflow.
-class WorkflowDeployment final : public Deployment {
+class WorkflowDeployment final : public TimedDeployment {
  public:
   WorkflowDeployment(const Definition& definition, const Settings& overrides, const World& world,
                      std::vector<std::string>& problems)
-      : Deployment(definition, overrides), plan_(*workflow, settings, world.environment, problems) {
+      : TimedDeployment(definition, overrides), plan_(*workflow, settings, world.environment, problems) {
     try {
       configure_triggers(world);
     } catch (const Error& error) {
       problems.push_back(cat("its trigger: ", error.what()));
     }
     configure_steps(problems);
-    finish_configuring(problems);
+    keep_secrets(problems);
+    plan_ticks(problems);
   }
 
   [[nodiscard]] const Plan& plan() const { return plan_; }
 
-  std::optional<Time> work(World& world, const std::function<bool()>& keep_going,
-                           const std::function<void()>& claimed) const override {
-    return Worker(world, *this, plan_, keep_going, claimed).work();
+  std::optional<Time> work(World& world, const WorkCallbacks& callbacks) const override {
+    return Worker(world, *this, plan_, callbacks).work();
   }
 
   std::optional<Response> reply(World& world, std::string_view run_id) const override {
@@ -78,7 +76,7 @@ class WorkflowDeployment final : public Deployment {
   /// The settings `trigger.http` and `trigger.timer` work as a source's props of those kinds do.
   void configure_triggers(const World& world) {
     const auto given = settings.under("trigger");
-    std::set<std::pair<std::string, std::string>> channels;
+    std::vector<std::string> channels;
     for (const auto& trigger : workflow->triggers()) {
       if (trigger.kind == Trigger::Kind::webhook) {
         configure_endpoint("trigger", trigger.http, given.find("http"), world.environment, configuration);
@@ -86,9 +84,11 @@ class WorkflowDeployment final : public Deployment {
         if (configuration.schedule) throw ConfigurationError("there can be only one schedule");
         configuration.schedule = read_schedule(given.find("timer"), trigger.schedule);
         configuration.public_values.emplace_back("trigger", describe(*configuration.schedule));
-      } else if (trigger.kind == Trigger::Kind::events &&
-                 !channels.emplace(trigger.deployment, trigger.channel).second) {
-        throw ConfigurationError(cat("it names \"", printable(trigger.deployment), "\" twice, for the same channel"));
+      } else if (trigger.kind == Trigger::Kind::events) {
+        const auto channel = cat(trigger.deployment, '/', trigger.channel);
+        if (has(channels, channel))
+          throw ConfigurationError(cat("it names \"", printable(trigger.deployment), "\" twice, for the same channel"));
+        channels.push_back(channel);
       }
     }
     for (const auto& setting : given) {
@@ -106,6 +106,8 @@ class WorkflowDeployment final : public Deployment {
 inline std::unique_ptr<Deployment> make_deployment(const Definition& definition, const Settings& overrides,
                                                    const World& world, std::vector<std::string>& problems) {
   if (definition.workflow) return std::make_unique<WorkflowDeployment>(definition, overrides, world, problems);
+  if (definition.type.on_tick != nullptr)
+    return std::make_unique<TimedDeployment>(definition, overrides, world, problems);
   return std::make_unique<Deployment>(definition, overrides, world, problems);
 }
 

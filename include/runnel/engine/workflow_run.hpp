@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <chrono>
 #include <exception>
-#include <functional>
 #include <optional>
 #include <string>
 #include <utility>
@@ -49,15 +48,15 @@ class WorkflowRun {
     transaction_.put(slot_, {{"run", run_.id}});
   }
 
-  /// Returns when the run has ended, waits, or finds `keep_going` false between two steps.
+  /// Returns when the run has ended, waits, or is told to stop between two steps.
   /// Its last commit is left for the caller to sync, so that one sync also serves the claim of the next run.
-  void drive(const std::function<bool()>& keep_going) {
+  void drive(const WorkCallbacks& callbacks) {
     if (run_.has_ended()) return;
     const auto* step = pick_up();
     // If a loop ended on the way here, its result must outlive a failure of the step. Else there is nothing to commit.
     transaction_.commit();
     while (step != nullptr) {
-      if (!keep_going()) return set_aside(transaction_.now());
+      if (callbacks.should_stop()) return set_aside(transaction_.now());
       transaction_.sync();
       step = perform(*step);
     }
@@ -199,16 +198,22 @@ class WorkflowRun {
 
   void collect(const Outcome& step) {
     if (!transaction_.world().full_outcomes) return;
-    outcome_.logs.insert(outcome_.logs.end(), step.logs.begin(), step.logs.end());
-    outcome_.events.insert(outcome_.events.end(), step.events.begin(), step.events.end());
+    for (const auto& line : step.logs) outcome_.logs.push_back(line);
+    for (const auto& event : step.events) outcome_.events.push_back(event);
     outcome_.result = step.result;
+  }
+
+  void record_step(Time started, const Outcome& outcome, const Value& sealed_output) {
+    const auto earlier =
+        run_.failures > 0 ? failed_attempts(transaction_.get(keys_.step(run_.id, run_.place.key()))) : Value();
+    save_step(transaction_, keys_, run_, run_.place, started, outcome, sealed_output, earlier);
   }
 
   const PlannedStep* after_success(Time started, const Outcome& outcome) {
     using Kind = FlowRequest::Kind;
     const auto& flow = outcome.flow;
     const auto output = step_output(outcome);
-    save_step(transaction_, keys_, run_, run_.place, started, outcome, workflow_.secrets.seal(output));
+    record_step(started, outcome, workflow_.secrets.seal(output));
     if (outcome.response) {
       run_.responded = true;
       if (run_.caller_waits)
@@ -234,7 +239,7 @@ class WorkflowRun {
   const PlannedStep* after_failure(const PlannedStep& step, Time started, const Outcome& outcome) {
     const auto& exception = outcome.exception;
     if (const auto status = rejection(exception)) {
-      save_step(transaction_, keys_, run_, run_.place, started, outcome, {});
+      record_step(started, outcome, {});
       reject(*status, outcome.error);
       return nullptr;
     }
@@ -242,8 +247,7 @@ class WorkflowRun {
     const bool retries = wait && !caught_as<ConfigurationError>(exception) && !caught_as<Timeout>(exception);
     const bool goes_on = step.options.may_fail && !retries;
     const auto output = goes_on ? Value{{"$error", outcome.error}} : Value();
-    save_step(transaction_, keys_, run_, run_.place, started, outcome,
-              goes_on ? workflow_.secrets.seal(output) : Value());
+    record_step(started, outcome, goes_on ? workflow_.secrets.seal(output) : Value());
     const auto message = cat("step \"", step.name, "\": ", outcome.error);
     if (retries || goes_on)
       transaction_.world().observer.logged(workflow_.name, run_.id,
@@ -268,7 +272,7 @@ class WorkflowRun {
   }
 
   [[nodiscard]] Duration wait_asked_by(const std::exception_ptr& exception) const {
-    const auto refusal = caught_as<HttpError>(exception);
+    const auto* refusal = caught_as<HttpError>(exception);
     return refusal ? std::min<Duration>(retry_after(refusal->reply, transaction_.now()), std::chrono::days(1))
                    : Duration();
   }

@@ -55,6 +55,9 @@ struct World {
   Limits limits{};
   Retention retention{};
   JsonJudge judge{};
+  /// The text that a fingerprint is the hash of. Hosts must agree on it however their props were spelled, so they sort
+  /// keys and rewrite numbers. A sandbox has nobody to agree with, and spares its users the compile time of that.
+  std::string (*canonical_json)(const Value&) = [](const Value& value) { return value.json_text(); };
   Address address{};
   /// Whether an `Outcome` lists all events and logs. A host's does not, so that a long run takes bounded memory.
   bool full_outcomes = false;

@@ -170,7 +170,7 @@ class Api {
     const auto safe = [&](const Value& data) { return shown(deployment.secrets.seal(data)["value"]); };
     return envelope({{"run", outcome.run_id},
                      {"error", shown_text(outcome.error)},
-                     {"misconfigured", unless_default(caught_as<ConfigurationError>(outcome.exception).has_value())},
+                     {"misconfigured", unless_default(caught_as<ConfigurationError>(outcome.exception) != nullptr)},
                      {"status", outcome.response ? Value(outcome.response->status) : Value()},
                      {"body", shown_body(deployment, outcome.response)},
                      {"firstSeq", unless_default(outcome.first_seq)},

@@ -49,7 +49,7 @@ class Connection final : public httplib::Stream {
     std::string ip;
     int port = 0;
     get_remote_ip_and_port(ip, port);
-    return ip.starts_with(mapped) && ip.find('.') != ip.npos ? ip.substr(mapped.size()) : ip;
+    return ip.starts_with(mapped) && ip.contains('.') ? ip.substr(mapped.size()) : ip;
   }
 
   /// False if the connection has been given up meanwhile, and nothing more may be written to it.

@@ -80,7 +80,7 @@ class Control {
       return status == RunStatus::queued || status == RunStatus::running;
     };
     while (is_under_way()) {
-      if (!host_) static_cast<void>(runtime_->engine().work(runtime_->engine().at(workflow), is_under_way));
+      if (!host_) static_cast<void>(runtime_->engine().work(runtime_->engine().at(workflow), {is_under_way}));
       if (is_under_way()) std::this_thread::sleep_for(std::chrono::milliseconds(10));
     }
     return redacted(History(runtime_->world(), workflow).run(run_id), {});

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <chrono>
 #include <map>
-#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -40,7 +39,7 @@ class Endpoints final : public Service {
 
   /// Whether a request to a workflow is in progress, which may need its steps to go on.
   [[nodiscard]] bool is_awaiting_steps() const {
-    return std::any_of(loads_.begin(), loads_.end(), [](const auto& entry) {
+    return std::ranges::any_of(loads_, [](const auto& entry) {
       return entry.first != nullptr && entry.first->workflow && entry.second.requests > 0;
     });
   }
@@ -49,9 +48,8 @@ class Endpoints final : public Service {
   /// The response is taken out, so `conclude` gives one only if the sync fails.
   [[nodiscard]] Answer hold(Unsynced unsynced) const {
     auto response = std::exchange(unsynced.outcome.response, std::nullopt);
-    return {.response = std::move(*response),
-            .confirm = [this, request = std::make_shared<Unsynced>(std::move(unsynced))] {
-              return engine_.conclude(std::move(*request)).response;
+    return {.response = std::move(*response), .confirm = [this, request = std::move(unsynced)] mutable {
+              return engine_.conclude(std::move(request)).response;
             }};
   }
 

@@ -64,7 +64,7 @@ class Exchange {
   [[nodiscard]] bool awaits_sync() const { return static_cast<bool>(confirm_); }
 
   /// Waits for the sync, and gives the response that is to go out instead if that fails.
-  [[nodiscard]] std::optional<Response> confirm() const { return confirm_(); }
+  [[nodiscard]] std::optional<Response> confirm() { return confirm_(); }
 
  private:
   using Phase = Connection::Phase;
@@ -153,7 +153,7 @@ class Exchange {
   const Limits& limits_;
   Service::Route route_;
   Admission admission_;
-  std::function<std::optional<Response>()> confirm_;
+  std::move_only_function<std::optional<Response>()> confirm_;
 };
 
 }  // namespace runnel::detail

@@ -19,7 +19,7 @@ inline bool is_postgres_url(std::string_view data) {
   return lower.starts_with("postgresql://") || lower.starts_with("postgres://");
 }
 
-inline bool is_folder(std::string_view data) { return data != in_memory && data.find("://") == data.npos; }
+inline bool is_folder(std::string_view data) { return data != in_memory && !data.contains("://"); }
 
 /// Whether `data` is a folder in which nothing has been stored yet.
 inline bool is_unused_folder(const std::string& data) {
@@ -35,7 +35,7 @@ inline std::unique_ptr<Storage> open_storage(const std::string& data, Access acc
     throw ConfigurationError("this program was built without PostgreSQL; link it with runnel::postgres");
   }
   // As a folder's name, a URL would put its password on the disk and in messages.
-  if (data.empty() || data.find("://") != data.npos)
+  if (data.empty() || data.contains("://"))
     throw ConfigurationError("--data takes a folder, :memory: or a postgresql:// URL");
   if (data == in_memory || (access == Access::read && is_unused_folder(data)))
     return std::make_unique<MemoryStorage>(MemoryStorage::Threads::many);

@@ -17,7 +17,7 @@ class Outbox {
 
   /// `task` must not throw. A caller that has nothing else to do may be kept to run it, which is quicker than waking
   /// a thread.
-  void post(std::function<void()> task, bool caller_is_busy) {
+  void post(std::move_only_function<void()> task, bool caller_is_busy) {
     std::unique_lock lock(mutex_);
     tasks_.push_back(std::move(task));
     if (std::exchange(is_draining_, true)) return;
@@ -27,12 +27,12 @@ class Outbox {
 
  private:
   void drain() {
-    for (std::vector<std::function<void()>> taken; take(taken); taken.clear()) {
-      for (const auto& task : taken) task();
+    for (std::vector<std::move_only_function<void()>> taken; take(taken); taken.clear()) {
+      for (auto& task : taken) task();
     }
   }
 
-  bool take(std::vector<std::function<void()>>& taken) {
+  bool take(std::vector<std::move_only_function<void()>>& taken) {
     const std::scoped_lock lock(mutex_);
     taken.swap(tasks_);
     return is_draining_ = !taken.empty();
@@ -40,7 +40,7 @@ class Outbox {
 
   Threads& threads_;
   std::mutex mutex_;
-  std::vector<std::function<void()>> tasks_;
+  std::vector<std::move_only_function<void()>> tasks_;
   bool is_draining_ = false;
 };
 

@@ -18,8 +18,7 @@ inline bool takes_prop(const Definition& definition, std::string_view name) {
   const auto head = split_once(name, '.').first;
   if (!definition.workflow) return has(PropList(*definition.type.create()).names(), head);
   const auto& steps = definition.workflow->instructions();
-  return head == "trigger" ||
-         std::any_of(steps.begin(), steps.end(), [&](const auto& step) { return step.name == head; });
+  return head == "trigger" || std::ranges::any_of(steps, [&](const auto& step) { return step.name == head; });
 }
 
 /// By deployment. A `--prop` without a NAME goes to each chosen deployment that has such a prop.

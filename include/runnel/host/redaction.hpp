@@ -24,7 +24,7 @@ inline Value redacted(const Value& value, const Secrets& secrets) {
     const auto name = text.substr(open + 1, end - open - 2);
     const auto colon = skip_space(text, end);
     const auto is_it = [&](std::string_view header) { return equal_ignoring_case(name, header); };
-    if (text.substr(colon).starts_with(':') && std::any_of(credentials.begin(), credentials.end(), is_it)) {
+    if (text.substr(colon).starts_with(':') && std::ranges::any_of(credentials, is_it)) {
       std::size_t depth = 0;
       const auto start = skip_space(text, colon + 1);
       end = skip_value(text, start, depth);

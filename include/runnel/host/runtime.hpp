@@ -84,7 +84,7 @@ class Runtime final : private Observer {
     std::vector<std::string> problems;
     auto deployment = make_deployment(project_.at(name), settings, world_, problems);
     if (!problems.empty()) throw ConfigurationError(cannot_start(name, problems));
-    deployment->locate(world_.address);
+    deployment->locate(world_);
     return deployment;
   }
 
@@ -182,7 +182,8 @@ class Runtime final : private Observer {
                .observer = *this,
                .limits = options_.limits,
                .retention = options_.retention,
-               .judge = simdjson_judge(options_.limits.json_depth)};
+               .judge = simdjson_judge(options_.limits.json_depth),
+               .canonical_json = [](const Value& value) { return json::parse(text_of(value)).dump(); }};
   Engine engine_{world_};
   std::map<std::string, Activity> activity_;
   std::once_flag secrets_gathered_;

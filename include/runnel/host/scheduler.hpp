@@ -65,7 +65,8 @@ class Scheduler {
     auto& job = found->second;
     const std::scoped_lock lock(mutex_);
     // A workflow is woken for each run that is queued, which is no reason to look at a timer that is set.
-    if (job.deployment.is_source() || (job.deployment.timetable && !job.poll_due)) set_due(job.poll_due, clock_.now());
+    if (job.deployment.is_source() || (job.deployment.configuration.schedule && !job.poll_due))
+      set_due(job.poll_due, clock_.now());
     if (job.deployment.workflow) add_worker(job);
   }
 
@@ -92,7 +93,7 @@ class Scheduler {
   }
 
   void ask_again(Job& job) {
-    if (job.deployment.timetable || job.poll_due) set_due(job.poll_due, Time());
+    if (job.deployment.configuration.schedule || job.poll_due) set_due(job.poll_due, Time());
     if (job.deployment.workflow) set_due(job.work_due, Time());
   }
 
@@ -130,7 +131,8 @@ class Scheduler {
         if (clock_jumped) ask_again(job);
         // A sweep finds the runs of workers that are stuck, and of hosts that have died or whose news was lost.
         if (sweeps && job.deployment.workflow && (job.workers > 0 || is_shared)) add_worker(job, true);
-        if (sweeps && is_shared && job.deployment.timetable && !job.poll_due && !job.poll_stuck_at) job.poll_due = now;
+        if (sweeps && is_shared && job.deployment.configuration.schedule && !job.poll_due && !job.poll_stuck_at)
+          job.poll_due = now;
         start_what_is_due(job, now);
       }
       changed_.wait_for(lock, next_look_ - now);
@@ -168,7 +170,7 @@ class Scheduler {
   void find_unsettled_sources() {
     guarded("scheduler", [&] {
       for (const auto& [name, job] : jobs_) {
-        if (!stopping_ && job.deployment.is_source() && !job.deployment.timetable &&
+        if (!stopping_ && job.deployment.is_source() && !job.deployment.configuration.schedule &&
             !engine_.is_settled(job.deployment))
           wake(name);
       }
@@ -206,7 +208,7 @@ class Scheduler {
       if (std::exchange(is_scout, false)) job.has_scout = false;
       add_worker(job);
     };
-    const auto due = guarded(job.deployment.name, [&] { return engine_.work(job.deployment, keep_going, claimed); });
+    const auto due = guarded(job.deployment.name, [&] { return engine_.work(job.deployment, {keep_going, claimed}); });
     const std::scoped_lock lock(mutex_);
     --job.workers;
     if (is_scout) job.has_scout = false;

@@ -138,7 +138,7 @@ class Server {
     });
   }
 
-  void go_on_elsewhere(ClientAt client, std::function<void()> task) {
+  void go_on_elsewhere(ClientAt client, std::move_only_function<void()> task) {
     if (!threads_.run(std::move(task))) drop(client);
   }
 

@@ -17,7 +17,7 @@ struct Answer {
   /// If set, this writes the body, for as long as it likes.
   std::function<void(const StreamWriter&)> stream{};
   /// If set, `response` is held back until this returns. It waits for the sync, and gives another if that fails.
-  std::function<std::optional<Response>()> confirm{};
+  std::move_only_function<std::optional<Response>()> confirm{};
 };
 
 /// What a `Server` serves. It is called from many threads.

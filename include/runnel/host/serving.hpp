@@ -49,7 +49,7 @@ class Serving {
     if (std::exchange(started_, true) || stopping_) return;
     runtime_.on_wake([this](std::string_view name) { scheduler_.wake(name); });
     if (runtime_.options().on_event)
-      helpers_.run([callback = std::make_shared<EventCallback>(runtime_)] { callback->run(); });
+      helpers_.run([callback = std::make_unique<EventCallback>(runtime_)] { callback->run(); });
     helpers_.run([this] { watch_deadlines(); });
     for (auto* server : servers()) server->start();
     lock.unlock();
@@ -98,7 +98,7 @@ class Serving {
 
   static HostOptions checked(const Project& project, HostOptions options) {
     auto& url = options.public_url;
-    if (!url.empty() && (!UrlParts(url).is_http() || url != with_query(url, {}) || url.find('?') != url.npos)) {
+    if (!url.empty() && (!UrlParts(url).is_http() || url != with_query(url, {}) || url.contains('?'))) {
       throw ConfigurationError(
           "--public-url takes an http or https URL with no query, such as https://hooks.example.com");
     }

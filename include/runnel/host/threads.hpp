@@ -31,7 +31,7 @@ class Threads {
   }
 
   /// False if the system has no thread to give. `task` must not throw.
-  bool run(std::function<void()> task) {
+  bool run(std::move_only_function<void()> task) {
     const std::scoped_lock lock(mutex_);
     for (; !ended_.empty(); ended_.pop_front()) ended_.front().thread.join();
     if (idle_.empty() && !add_worker()) return false;
@@ -50,7 +50,7 @@ class Threads {
  private:
   struct Worker {
     std::thread thread;
-    std::function<void()> task;
+    std::move_only_function<void()> task;
     std::condition_variable has_task;
   };
 

@@ -21,7 +21,7 @@ class MemoryStorage final : public Storage {
 
   explicit MemoryStorage(Threads threads) : threads_(threads) {}
 
-  std::unique_ptr<Session> session() override { return std::make_unique<MemorySession>(*this); }
+  std::unique_ptr<Session> session() override { return std::unique_ptr<Session>(new MemorySession(*this)); }
 
   std::size_t count(const Range& range) override {
     const std::scoped_lock lock(mutex_);

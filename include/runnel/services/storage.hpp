@@ -67,18 +67,11 @@ struct Range {
 inline Records slice(const Changes& changes, const Range& range) {
   Records records;
   if (range.to <= range.from) return records;
-  const auto take = [&](auto at, auto end) {
-    for (std::size_t kept = 0; at != end && kept < range.limit; ++at) {
-      records.emplace_back(*at);
-      if (at->second.value.exists()) ++kept;
-    }
-  };
-  const auto begin = changes.lower_bound(range.from);
-  const auto end = changes.lower_bound(range.to);
-  if (range.descending) {
-    take(std::make_reverse_iterator(end), std::make_reverse_iterator(begin));
-  } else {
-    take(begin, end);
+  auto begin = changes.lower_bound(range.from);
+  auto end = changes.lower_bound(range.to);
+  for (std::size_t kept = 0; begin != end && kept < range.limit;) {
+    const auto& [key, entry] = records.emplace_back(range.descending ? *--end : *begin++);
+    if (entry.value.exists()) ++kept;
   }
   return records;
 }

@@ -1,13 +1,11 @@
 #pragma once
 
 #include <algorithm>
-#include <cstdint>
 #include <exception>
 #include <map>
 #include <optional>
 #include <string>
 #include <string_view>
-#include <utility>
 
 #include "runnel/engine/engine.hpp"
 
@@ -41,17 +39,20 @@ class Agenda final : public Observer {
   /// Gives the time of what is next. A run takes time only by waiting, so what it makes due waits for the next call.
   std::optional<Time> run_what_is_due() {
     const auto cutoff = clock_.now();
-    while (!entries_.empty()) {
+    for (;;) {
       const auto next = std::min_element(entries_.begin(), entries_.end(),
-                                         [](const auto& a, const auto& b) { return a.second < b.second; });
-      if (next->second > cutoff) return next->second;
-      const auto [name, duty] = entries_.extract(next).key();
+                                         [](const auto& a, const auto& b) { return a.second.due() < b.second.due(); });
+      if (next == entries_.end() || next->second.due() == never) return std::nullopt;
+      auto& [name, entry] = *next;
+      if (entry.due() > cutoff) return entry.due();
+      const bool polls = entry.poll <= entry.work;
+      auto& due = polls ? entry.poll : entry.work;
+      due = never;
       const auto* deployment = engine_.find(name);
       if (deployment == nullptr) continue;
-      const auto due = duty == Duty::work ? engine_.work(*deployment) : engine_.poll(*deployment);
-      if (due) entries_.try_emplace({name, duty}, *due);
+      const auto again = polls ? engine_.poll(*deployment) : engine_.work(*deployment);
+      due = std::min(due, again.value_or(never));  // It may have been woken meanwhile.
     }
-    return std::nullopt;
   }
 
   /// Moves the clock to `end`, and runs in order all that falls due on the way. Stops early once `is_done`.
@@ -67,8 +68,8 @@ class Agenda final : public Observer {
 
   /// The outcome of the deployment's latest run, or null.
   [[nodiscard]] const Outcome* last(const std::string& deployment) const {
-    const auto found = last_.find(deployment);
-    return found == last_.end() ? nullptr : &found->second;
+    const auto found = entries_.find(deployment);
+    return found != entries_.end() && found->second.has_run ? &found->second.last : nullptr;
   }
 
   /// Has `finishing` throw `failure`, unless that is null or not the first.
@@ -80,22 +81,33 @@ class Agenda final : public Observer {
   void published(const std::string& /*topic*/) override {}
 
   void finished(const std::string& deployment, const Outcome& outcome) override {
-    last_[deployment] = outcome;
+    auto& entry = entries_[deployment];
+    entry.last = Outcome(outcome);  // A copy and a move compile much less than a copy assignment.
+    entry.has_run = true;
     note_failure(outcome.exception);
   }
 
   void woken(const std::string& deployment) override {
-    for (const auto duty : {Duty::poll, Duty::work}) entries_[{deployment, duty}] = Time::min();
+    auto& entry = entries_[deployment];
+    entry.poll = entry.work = Time::min();
   }
 
  private:
-  /// Hooks and ticks, and then a workflow's queue.
-  enum class Duty : std::uint8_t { poll, work };
+  static constexpr Time never = Time::max();
+
+  /// Where one deployment stands.
+  struct Entry {
+    Time poll = never;  ///< When its hooks and ticks are due.
+    Time work = never;  ///< When its queue is.
+    Outcome last;
+    bool has_run = false;
+
+    [[nodiscard]] Time due() const { return std::min(poll, work); }
+  };
 
   Engine& engine_;
   Clock& clock_;
-  std::map<std::pair<std::string, Duty>, Time> entries_;
-  std::map<std::string, Outcome> last_;
+  std::map<std::string, Entry> entries_;
   std::exception_ptr failure_;
   bool is_running_ = false;
 };

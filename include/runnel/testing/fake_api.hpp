@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <deque>
+#include <forward_list>
 #include <functional>
 #include <string>
 #include <string_view>
@@ -100,7 +100,7 @@ class FakeApi final : public detail::Transport {
   static std::string without_query(std::string_view url) { return std::string(detail::split_once(url, '?').first); }
 
   detail::Clock& clock_;
-  std::deque<Route> routes_;
+  std::forward_list<Route> routes_;
   std::vector<Request> requests_;
 };
 

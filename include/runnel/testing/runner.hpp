@@ -2,7 +2,7 @@
 
 #include <concepts>
 #include <initializer_list>
-#include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -20,13 +20,11 @@ class Runner {
 
  public:
   /// With a sandbox of its own.
-  explicit Runner(const Value& props = {})
-      : own_(std::make_unique<Sandbox>()), sandbox_(*own_), name_(sandbox_.attach(detail::type_of<C>(), props)) {}
+  explicit Runner(const Value& props = {}) : own_(std::in_place), sandbox_(*own_), name_(attach(props)) {}
   explicit Runner(std::initializer_list<Member> props) : Runner(Value(props)) {}
 
   /// A later runner of the same component takes over this one's state once this one is gone, as a new binary would.
-  explicit Runner(Sandbox& sandbox, const Value& props = {})
-      : sandbox_(sandbox), name_(sandbox_.attach(detail::type_of<C>(), props)) {}
+  explicit Runner(Sandbox& sandbox, const Value& props = {}) : sandbox_(sandbox), name_(attach(props)) {}
 
   Runner(const Runner&) = delete;
   Runner& operator=(const Runner&) = delete;
@@ -73,7 +71,15 @@ class Runner {
   [[nodiscard]] const std::string& name() const { return name_; }
 
  private:
-  std::unique_ptr<Sandbox> own_;
+  std::string attach(const Value& props) {
+    if constexpr (detail::Runs<C, TimerEvent>) {
+      return sandbox_.attach_timed(detail::type_of<C>(), props);
+    } else {
+      return sandbox_.attach(detail::type_of<C>(), props);
+    }
+  }
+
+  std::optional<Sandbox> own_;
   Sandbox& sandbox_;
   std::string name_;
 };

@@ -108,6 +108,8 @@ class Sandbox {
 
   /// Adds a runner's component, and gives its name. An earlier one of that name has left its state to it.
   std::string attach(const detail::ComponentType& type, const Value& props);
+  /// The same for a source that takes ticks.
+  std::string attach_timed(const detail::ComponentType& type, const Value& props);
   void detach(const std::string& name);
   Outcome run_action(std::string_view name, const ActionInput& input);
   /// Runs all that is due.

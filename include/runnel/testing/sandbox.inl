@@ -37,6 +37,18 @@ struct Sandbox::Impl {
     agenda.woken(name);
   }
 
+  template <class Kind>
+  std::string attach(const detail::ComponentType& type, const Value& props) {
+    std::string key(type.meta.key);
+    for (char& c : key) c = detail::is_alphanumeric(c) || c == '_' ? c : '-';
+    auto name = key;
+    for (int number = 2; engine.find(name) != nullptr; ++number) name = detail::cat(key, '-', number);
+    engine.add_component<Kind>({.name = name, .type = type, .props = props});
+    install(name);
+    runners.push_back(name);
+    return name;
+  }
+
   template <class Start>
   Outcome running(std::string_view name, const Start& start) {
     const auto& deployment = engine.at(name);
@@ -95,7 +107,7 @@ RUNNEL_INLINE Sandbox::~Sandbox() = default;
 RUNNEL_INLINE void Sandbox::deploy(const Project& project, const Value& config) {
   for (const auto& definition : impl_->project.definitions()) impl_->engine.drop(definition.name);
   impl_->engine.add(project, detail::Settings(config));
-  impl_->project = project;
+  impl_->project = Project(project);
   impl_->config = config;
   for (const auto& definition : project.definitions()) impl_->install(definition.name);
   catch_up();
@@ -201,14 +213,11 @@ RUNNEL_INLINE Value Sandbox::options(std::string_view name, std::string_view pro
 }
 
 RUNNEL_INLINE std::string Sandbox::attach(const detail::ComponentType& type, const Value& props) {
-  std::string key(type.meta.key);
-  for (char& c : key) c = detail::is_alphanumeric(c) || c == '_' ? c : '-';
-  auto name = key;
-  for (int number = 2; impl_->engine.find(name) != nullptr; ++number) name = detail::cat(key, '-', number);
-  impl_->engine.add_component({.name = name, .type = type, .props = props});
-  impl_->install(name);
-  impl_->runners.push_back(name);
-  return name;
+  return impl_->attach<detail::Deployment>(type, props);
+}
+
+RUNNEL_INLINE std::string Sandbox::attach_timed(const detail::ComponentType& type, const Value& props) {
+  return impl_->attach<detail::TimedDeployment>(type, props);
 }
 
 RUNNEL_INLINE void Sandbox::detach(const std::string& name) {
