@@ -130,15 +130,3 @@ export async function runner() {
   heading('Work', 'µs');
   row('One `Runner` run: get, set, emit', figure(result.time));
 }
-
-export async function compile() {
-  heading('Compiler', 'One component, s', 'nlohmann/json alone, s', 'Ratio');
-  for (const level of ['-O0', '-O2']) {
-    const compiler = process.env.CXX ?? 'g++';
-    const timed = (/** @type {string} */ file) => async () => ({
-      time: await time(() => run(compiler, ['-std=c++23', level, '-Iinclude', '-Iexamples', '-c', `tests/bench/compile/${file}`, '-o', `${newFolder()}/file.o`])),
-    });
-    const { ours, json } = await inTurn({ ours: timed('component.cpp'), json: timed('json_only.cpp') }, 3 * rounds);
-    row(`${compiler} ${level}`, figure(ours.time / 1000), figure(json.time / 1000), `${(ours.time / json.time).toFixed(2)}×`);
-  }
-}
