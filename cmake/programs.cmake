@@ -31,7 +31,7 @@ elseif(TARGET runnel::host)
   set(RUNNEL_HOST_TARGET runnel::host)
 endif()
 
-# Compiles the sources that follow as `count` files, since each compilation pays for the whole engine again.
+# Compiles the sources that follow as `count` files, since each compilation pays for the headers again.
 # The target's other sources are compiled apart.
 function(runnel_unity_sources target count)
   target_sources(${target} PRIVATE ${ARGN})

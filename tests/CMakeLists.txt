@@ -51,7 +51,7 @@ function(add_test_cases target spec label)
     PROPERTIES LABELS ${label} TIMEOUT 180 ${when_skipped} "SKIPPED:")
 endfunction()
 
-# The host's tests come first and as one file: they take longest, and host.hpp is then compiled once.
+# The host's tests come first and as one file: they take longest, and they share the back ends that they include.
 if(RUNNEL_HOST_TARGET)
   add_test_program(host-tests MAIN host/main.cpp BATCHES 1 FOLDERS backends host end_to_end LINK ${RUNNEL_HOST_TARGET})
   target_compile_definitions(host-tests PRIVATE RUNNEL_TESTS_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
