@@ -40,7 +40,7 @@ struct Fixture {
 
   /// Adds one to a counter, and syncs in the background.
   std::future<void> count() {
-    std::shared_ptr session = storage.session();
+    const std::shared_ptr session = storage.session();
     session->hold("a/", 1min);
     session->commit({{"a/n", {session->get("a/n").value.value_or(0) + 1}}});
     session->release("a/");

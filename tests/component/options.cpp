@@ -76,7 +76,7 @@ TEST_CASE("a condition in an app refers to a prop of that app") {
 }
 
 TEST_CASE("options come from an API, with the search, the earlier props and the context of the page before") {
-  rn::Runner<Tables> action({{"base", "b1"}});
+  const rn::Runner<Tables> action({{"base", "b1"}});
   auto& api = action.sandbox().api;
   api.on("GET", "https://api.example/tables")
       .reply({.body = {{"tables", rn::array(rn::Value{{"id", 7}, {"name", "Orders"}})}, {"next", "c2"}}})
@@ -94,7 +94,7 @@ TEST_CASE("loaded options only suggest, so a run asks the API for none") {
 }
 
 TEST_CASE("fixed options are listed and enforced by their values") {
-  rn::Runner<Tables> action;
+  const rn::Runner<Tables> action;
   CHECK(action.options("size")["options"][1] == rn::Value{{"label", "Large"}, {"value", 2}});
   CHECK_THROWS_WITH(rn::Runner<Tables>({{"size", 3}}), says("must be 1 or 2"));
 }
@@ -106,7 +106,7 @@ TEST_CASE("describe says which options are loaded and searchable") {
 }
 
 TEST_CASE("asking for options that cannot be given names the cause") {
-  rn::Runner<Tables> action;
+  const rn::Runner<Tables> action;
   action.sandbox().api.on("GET", "https://api.example/tables").reply({.status = 403});
   CHECK_THROWS_WITH(action.options("base"), says("has no options"));
   CHECK_THROWS_WITH(action.options("tabel"), says("there is no prop") && says("table"));

@@ -58,7 +58,7 @@ TEST_CASE("github-issues starts afresh for another repository") {
 }
 
 TEST_CASE("the GitHub app suggests repositories by page or search, and the labels of the chosen one") {
-  rn::Runner<examples::GitHubIssues> source(props());
+  const rn::Runner<examples::GitHubIssues> source(props());
   auto& api = source.sandbox().api;
   const auto named = [](const char* member, const char* name) { return rn::array(rn::Value{{member, name}}); };
   api.on("GET", "https://api.github.com/user/repos").reply({.body = named("full_name", "acme/mine")});

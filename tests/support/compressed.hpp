@@ -2,11 +2,12 @@
 
 #include <zlib.h>
 
+#include <cstdint>
 #include <string>
 
 namespace tests {
 
-enum class Packing : int { gzip = MAX_WBITS + 16, zlib = MAX_WBITS, bare = -MAX_WBITS };
+enum class Packing : std::int8_t { gzip = MAX_WBITS + 16, zlib = MAX_WBITS, bare = -MAX_WBITS };
 
 inline std::string compressed(std::string text, Packing packing = Packing::gzip) {
   z_stream stream{};

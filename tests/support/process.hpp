@@ -73,7 +73,7 @@ class Process {
     posix_spawn_file_actions_addopen(&files, STDIN_FILENO, folder_.write("in", launch.input).c_str(), O_RDONLY, 0);
     posix_spawn_file_actions_addopen(&files, STDOUT_FILENO, folder_.write("out", "").c_str(), O_WRONLY | O_APPEND, 0);
     posix_spawn_file_actions_addopen(&files, STDERR_FILENO, folder_.write("err", "").c_str(), O_WRONLY | O_APPEND, 0);
-    for (char** variable = environ; *variable != nullptr; ++variable) launch.environment.emplace_back(*variable);
+    for (char* const* variable = environ; *variable != nullptr; ++variable) launch.environment.emplace_back(*variable);
     const int error = posix_spawnp(&pid_, command[0].c_str(), &files, nullptr, pointers_to(command).data(),
                                    pointers_to(launch.environment).data());
     posix_spawn_file_actions_destroy(&files);

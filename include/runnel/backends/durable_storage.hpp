@@ -239,7 +239,8 @@ class DurableStorage final : public Storage {
   void remember(const std::string& key, const Entry& entry) {
     const auto size = key.size() + entry.value.span().text.size() + entry_overhead;
     if (size > cache_budget / 4) return;
-    if ((cache_spent_ += size) > cache_budget) {
+    cache_spent_ += size;
+    if (cache_spent_ > cache_budget) {
       cache_.clear();
       cache_spent_ = size;
     }

@@ -34,7 +34,7 @@ std::string big_endian(Integer number) {
 /// An array parameter, in binary format.
 class PostgresArray {
  public:
-  enum class Type : std::int32_t { bytea = 17, bigint = 20 };
+  enum class Type : std::uint8_t { bytea = 17, bigint = 20 };
 
   PostgresArray(Type type, std::size_t size) {
     // One dimension, which may hold nulls; the type; and its size and first index.

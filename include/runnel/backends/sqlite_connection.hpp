@@ -73,7 +73,7 @@ class SqliteConnection {
         fail();
       statement.reset(prepared);
     }
-    [[maybe_unused]] int position = 0;
+    [[maybe_unused]] int position = 0;  // NOLINT(misc-const-correctness): it counts any arguments.
     if (((bind(statement.get(), ++position, arguments) != SQLITE_OK) || ...)) fail();
     return {*this, statement.get()};
   }

@@ -83,6 +83,7 @@ class Project {
   [[nodiscard]] const detail::Definition& at(std::string_view name) const {
     if (const auto* found = find(name)) return *found;
     std::vector<std::string> names;
+    names.reserve(positions_.size());
     for (const auto& [known, position] : positions_) names.push_back(known);
     throw ConfigurationError(detail::cat("there is no deployment \"", detail::printable(name),
                                          "\"; the names are: ", detail::join(names, ", ")));

@@ -56,6 +56,7 @@ class Prop final : public detail::PropBase, public detail::NeedsStar<T> {
     if constexpr (supported) declared.read = read;
     if constexpr (detail::is_a<T, std::optional>) declared.empty = std::make_shared<const T>();
     if (const auto& fallback = spec_.default_value.value) {
+      // NOLINTNEXTLINE(bugprone-optional-value-conversion): only some `T`s are optional.
       declared.fallback = std::make_shared<const T>(*fallback);
       declared.default_value = json_of(fallback);
       if constexpr (std::same_as<Required, Secret>) declared.default_secrets = {fallback->reveal()};
@@ -85,6 +86,7 @@ class Prop final : public detail::PropBase, public detail::NeedsStar<T> {
 
 /// Only gives the error of `NeedsStar`.
 template <class T>
+// NOLINTNEXTLINE(bugprone-std-namespace-modification): the standard invites this one.
 struct std::formatter<runnel::Prop<T>> : std::formatter<std::string_view> {
   auto format(const runnel::Prop<T>& /*prop*/, auto& context) const {
     runnel::detail::forgot_star<T>();

@@ -41,7 +41,8 @@ class FormWriter {
 
   /// Names, of files and types too, are text whatever their bytes, and escaping can make them six times as long.
   void count_name(std::string_view name) {
-    if ((name_bytes_ += name.size()) > most_name_bytes)
+    name_bytes_ += name.size();
+    if (name_bytes_ > most_name_bytes)
       throw ValueError(cat("the names in the form take more than ", most_name_bytes, " bytes, which is the limit"));
   }
 

@@ -22,6 +22,7 @@ inline Value load_options(World& world, const Deployment& deployment, std::strin
   const auto component = run.instantiate(deployment.type);
   const auto page = PropList(*component).options(prop, query);
   std::vector<Value> options;
+  options.reserve(page.options.size());
   for (const auto& [label, value] : page.options)
     options.push_back({{"label", label.empty() ? value.str() : label}, {"value", value}});
   return {{"options", options}, {"context", page.context}};

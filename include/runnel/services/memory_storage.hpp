@@ -31,8 +31,11 @@ class MemoryStorage final : public Storage {
   std::size_t remove_expired(Time now, std::size_t limit) override {
     const std::scoped_lock lock(mutex_);
     std::size_t removed = 0;
-    std::erase_if(entries_,
-                  [&](const auto& record) { return removed < limit && !record.second.is_live(now) && ++removed; });
+    for (auto record = entries_.begin(); record != entries_.end() && removed < limit;) {
+      const bool has_expired = !record->second.is_live(now);
+      record = has_expired ? entries_.erase(record) : std::next(record);
+      if (has_expired) ++removed;
+    }
     return removed;
   }
 
