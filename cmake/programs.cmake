@@ -6,8 +6,8 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 
-set(RUNNEL_WARNINGS -Wall -Wextra -Wpedantic -Wshadow)
-add_compile_options(${RUNNEL_WARNINGS} $<$<BOOL:${RUNNEL_WERROR}>:-Werror>)
+add_compile_options(-Wall -Wextra -Wpedantic -Wshadow $<$<BOOL:${RUNNEL_WERROR}>:-Werror>)
+add_compile_options($<$<CXX_COMPILER_ID:Clang>:-Wno-c2y-extensions>) # Catch2's macros use __COUNTER__.
 
 # A component that is missing leaves out the programs that need it. With RUNNEL_REQUIRE_ALL=1, it is an error.
 foreach(component IN ITEMS crypto host postgres)

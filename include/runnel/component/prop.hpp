@@ -29,8 +29,8 @@ class Prop final : public detail::PropBase, public detail::NeedsStar<T> {
     // Here rather than in the class, where clang would follow it with a second, false error.
     static_assert(supported,
                   "runnel: this type cannot be a Prop. Use std::string, an integer, double, bool, Duration, a "
-                  "std::vector of those, "
-                  "Value, Secret or Request, or give the type a from_json(const nlohmann::json&, T&).");
+                  "std::vector of those, Value, Secret or Request, or give the type a "
+                  "from_json(const nlohmann::json&, T&).");
     // In an app, a condition names a prop of that app.
     if (!spec_.when.prop.empty()) spec_.when.prop.insert(0, this->name(), 0, this->name().size() - name.size());
   }
